@@ -1,0 +1,1 @@
+"""Judging a network against a known one."""

@@ -1,0 +1,1 @@
+"""The public entry points: `infer`, `load` and `Fit`."""

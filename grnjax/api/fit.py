@@ -1,0 +1,98 @@
+"""`Fit`: the face that every method's result shows to users."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from grnjax.data.dataset import Dataset
+from grnjax.data.design import Stimuli
+from grnjax.results import storage
+from grnjax.results.inference_data import to_arviz
+from grnjax.results.result import Diagnosis, Result, Summary
+from grnjax.results.simulation import Scenario, simulate
+
+Table = str | os.PathLike[str] | pd.DataFrame
+
+
+@dataclass(frozen=True, repr=False)
+class Fit:
+    """An inferred network, and the dynamic models behind it."""
+
+    result: Result
+
+    @property
+    def data(self) -> Dataset:
+        return self.result.data
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        """Whether the run can be trusted. Print it, or test `.ok`."""
+        return self.result.diagnosis
+
+    @property
+    def details(self) -> xr.Dataset:
+        """What the method reports beyond edges and draws; each method's page lists it."""
+        return self.result.details
+
+    def edges(self) -> pd.DataFrame:
+        """A row for every candidate edge, best first."""
+        return self.result.edges.copy()
+
+    def to_arviz(self) -> Any:
+        """Draws and sampler statistics for the installed ArviZ."""
+        return to_arviz(self.result)
+
+    def simulate(
+        self,
+        times: ArrayLike,
+        *,
+        experiment: str | None = None,
+        stimuli: Table | Mapping[str, float] | None = None,
+        knockouts: Sequence[str] | Mapping[str, float] = (),
+        initial: Mapping[str, float] | None = None,
+        summary: Summary | None = None,
+        draws: int | None = None,
+    ) -> xr.DataArray:
+        """Paths by (draw, time, gene), in the data's units and on its scale.
+
+        Args:
+            experiment: replay its start, stimuli and interventions. Without it, stimuli are off
+                and the start is the mean initial state of the experiments without interventions.
+            stimuli: doses that hold from the start, or a stimulus table.
+            knockouts: genes, or genes with the share of their synthesis that is left.
+            initial: start values of some or all genes, on the data's scale.
+            summary: "mean" or "map" gives the one path of that model, by (time, gene).
+            draws: use this many draws, evenly spread, instead of all.
+        """
+        if isinstance(stimuli, Mapping):
+            start = float(np.min(self.data.time))
+            schedule = Stimuli(tuple(stimuli), {"": ((start, tuple(stimuli.values())),)})
+        elif stimuli is not None:
+            from grnjax.data.read import read_stimuli
+
+            schedule = read_stimuli(stimuli)
+        else:
+            schedule = None
+        scenario = Scenario(experiment, schedule, knockouts, initial)
+        return simulate(self.result, times, scenario, summary=summary, draws=draws)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        storage.save(self.result, path)
+
+    def __repr__(self) -> str:
+        edges = self.result.edges
+        return (
+            f"Fit: {edges['selected'].sum()} of {len(edges)} candidate edges selected among "
+            f"{len(self.data.genes)} genes. {self.diagnosis}"
+        )
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Open what `Fit.save` wrote."""
+    return Fit(storage.load(path))

@@ -1,0 +1,1 @@
+"""Datasets, priors and their readers. Nothing here needs JAX."""

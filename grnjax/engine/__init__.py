@@ -1,0 +1,1 @@
+"""Runs a batch of chains or refits. Knows no biology."""

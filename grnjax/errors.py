@@ -1,0 +1,28 @@
+"""The one exception that bad input raises, and the wording shared by its messages."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class InputError(ValueError):
+    """The data, a file or a setting cannot be used; the message names the cause and the remedy."""
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise InputError(message)
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names joined for a message, cut short when there are many."""
+    names = [str(name) for name in names]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def unknown_name(what: str, name: str, known: Sequence[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest ones that are."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    near = [by_folded[match] for match in difflib.get_close_matches(name.casefold(), by_folded)]
+    hint = f"Did you mean {listing(near)}?" if near else f"Known: {listing(known) or 'none'}."
+    return InputError(f"There is no {what} {name!r} in the data. {hint}")

@@ -1,0 +1,1 @@
+"""Each method turns a `Dataset` into a `Result`; none imports another."""

@@ -1,0 +1,1 @@
+"""Pure JAX building blocks: dynamics, splines, prior densities and the ODE solve."""

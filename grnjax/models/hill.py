@@ -1,0 +1,99 @@
+"""Hill dynamics (Mazur et al. 2009, equations 1 and 2), with stimuli, delays and interventions."""
+
+from typing import ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float, Int
+
+from grnjax.data.design import Conditions
+from grnjax.models.dynamics import Dynamics
+
+
+def hill(level: ArrayLike, threshold: ArrayLike, coefficient: ArrayLike) -> Array:
+    """x^m / (x^m + θ^m), without overflow. Levels at or below zero count as absent."""
+    level = jnp.asarray(level)
+    positive = level > 0
+    ratio = jnp.log(jnp.where(positive, level, 1)) - jnp.log(threshold)
+    return jnp.where(positive, jax.nn.sigmoid(coefficient * ratio), 0)
+
+
+def hill_synthesis(
+    occupancy: Float[Array, "*points regulators"],
+    synthesis: Float[Array, " genes"],
+    weight: Float[Array, "genes regulators"],
+) -> Float[Array, "*points genes"]:
+    """s + Σ |β| f, where f is the occupancy h for an activator and 1 - h for an inhibitor."""
+    unrepressed = synthesis + jnp.maximum(-weight, 0).sum(axis=-1)
+    return unrepressed + jnp.matmul(occupancy, weight.T, precision="highest")
+
+
+def hill_slope(
+    levels: Float[Array, "*points genes"],
+    synthesis: Float[Array, " genes"],
+    decay: Float[Array, " genes"],
+    weight: Float[Array, "genes genes"],
+    threshold: Float[Array, " genes"],
+    coefficient: ArrayLike,
+) -> Float[Array, "*points genes"]:
+    """dx/dt of the paper's model. `weight` is indexed [target, source]."""
+    return hill_synthesis(hill(levels, threshold, coefficient), synthesis, weight) - decay * levels
+
+
+class HillState(NamedTuple):
+    genes: Float[Array, " genes"]
+    delayed: Float[Array, "genes slots"] | None
+
+
+class HillDynamics(Dynamics):
+    """Each gene has slots. A slot's source is a gene's index, a stimulus's after them, or -1."""
+
+    synthesis: Float[Array, " genes"]
+    decay: Float[Array, " genes"]
+    source: Int[Array, "genes slots"]
+    weight: Float[Array, "genes slots"]
+    threshold: Float[Array, "genes slots"]
+    hill: Float[Array, "genes slots"]
+    level_unit: Float[Array, " genes"]
+    delay: Float[Array, "genes slots"] | None = None
+    """The time constant of a first-order lag between a regulator and its effect; 0 for none."""
+
+    axes: ClassVar[dict[str, tuple[str, ...]]] = {
+        **dict.fromkeys(("synthesis", "decay", "level_unit"), ("gene",)),
+        **dict.fromkeys(("source", "weight", "threshold", "hill", "delay"), ("gene", "slot")),
+    }
+    on_concentrations: ClassVar[bool] = True
+
+    def start(self, initial: Float[Array, " genes"], conditions: Conditions) -> HillState:
+        genes = initial / self.level_unit
+        return HillState(genes, None if self.delay is None else genes[self._regulator])
+
+    def velocity(
+        self, state: HillState, doses: Float[Array, " stimuli"], conditions: Conditions
+    ) -> HillState:
+        acting, catching_up = state.genes[self._regulator], None
+        if self.delay is not None and state.delayed is not None:
+            lags = self.delay > 0
+            gap = acting - state.delayed
+            catching_up = jnp.where(lags, gap / jnp.where(lags, self.delay, 1), 0)
+            acting = jnp.where(lags, state.delayed, acting)
+        active_unit = (self.level_unit * conditions.activity_left)[self._regulator]
+        occupancy = hill(acting * active_unit, self.threshold, self.hill)
+        count = len(self.decay)
+        dose = jnp.concatenate([jnp.zeros(count), doses])[jnp.maximum(self.source, 0)]
+        effects = jnp.where(
+            (self.source >= 0) & (self.source < count),
+            self.weight * occupancy + jnp.maximum(-self.weight, 0),
+            self.weight * dose,
+        )
+        # An inhibiting stimulus can stop synthesis, but not reverse it.
+        made = conditions.synthesis_left * jnp.maximum(self.synthesis + effects.sum(axis=1), 0)
+        return HillState(made / self.level_unit - self.decay * state.genes, catching_up)
+
+    def levels(self, state: HillState) -> Float[Array, " genes"]:
+        return state.genes * self.level_unit
+
+    @property
+    def _regulator(self) -> Int[Array, "genes slots"]:
+        return jnp.clip(self.source, 0, len(self.decay) - 1)

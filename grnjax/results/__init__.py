@@ -1,0 +1,1 @@
+"""What an inference leaves behind: draws, edges, diagnostics, storage and simulation."""
