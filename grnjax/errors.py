@@ -1,7 +1,8 @@
 """The one exception that bad input raises, and the wording shared by its messages."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -11,6 +12,15 @@ class InputError(ValueError):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Puts a file or a line before the message of a check that does not know where it is."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

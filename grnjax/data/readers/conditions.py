@@ -1,0 +1,122 @@
+"""Tables of stimuli and interventions, and lists of genes."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from grnjax.data.design import Intervention, Stimuli
+from grnjax.data.readers.samples import design_labels, require_rows
+from grnjax.data.tables import headers
+from grnjax.data.tables.cells import Source, grids
+from grnjax.data.tables.numbers import MISSING, number, numbers
+from grnjax.data.tables.table import Table, naming, one_table, table_of
+from grnjax.data.tables.times import column_times, converted, time_column, time_columns
+from grnjax.data.tables.writing import unescaped
+from grnjax.errors import InputError, listing, located, require
+
+_LIST_HEADERS = (*headers.GENE, "regulator", "regulators", "tfs", "transcriptionfactor", "name")
+_KINDS = {
+    **dict.fromkeys(["", "na", "synthesis", "knockout", "knockdown", "ko", "kd"], "synthesis"),
+    **dict.fromkeys(["activity", "inhibitor", "inhibition"], "activity"),
+}
+
+
+def read_stimuli(source: Source, *, time_unit: str | None = None) -> Stimuli:
+    """A table `[experiment,]time,<stimulus>...`.
+
+    Without the experiment column the rows are filed under the empty name. Times that state a
+    unit are converted to `time_unit`, the data's.
+    """
+    table = one_table(source, lambda row: bool(time_columns(row)))
+    layout = "experiment, time, and one for each stimulus"
+    time = time_column(table)
+    time = table.need(headers.TIME, layout) if time is None else time
+    require_rows(table)
+    table.check_complete()
+    experiment = table.find(headers.EXPERIMENT)
+    columns = [
+        column
+        for column, name in enumerate(table.keys)
+        if column not in (time, experiment) and name not in headers.NOTES and (name or column)
+    ]
+    require(columns, f"{table.name} names no stimulus. The columns should be {layout}.")
+    require(all(table.header[k] for k in columns), f"{table.name} has a column without a name.")
+    doses = numbers(table, columns)
+    for row, column in np.argwhere(np.isnan(doses))[:1]:
+        raise table.error(row, columns[column], "the dose is missing. Write 0 for off.")
+    times, unit = column_times(table, time, allow_before=True)
+    names = [""] * len(times)
+    if experiment is not None:
+        names = design_labels(table, experiment, "experiment")
+    rows: dict[str, Any] = {name: [] for name in names}
+    for name, when, dose in zip(names, times.tolist(), doses.tolist(), strict=True):
+        rows[name].append((converted(when, unit, time_unit), tuple(dose)))
+    with located(table.name):
+        return Stimuli(tuple(table.header[k] for k in columns), rows)
+
+
+def read_interventions(source: Source) -> tuple[Intervention, ...]:
+    """A table `experiment,gene[,remaining][,kind]`. An inhibitor may stand for its experiments."""
+    subjects, genes = (*headers.EXPERIMENT, "inhibitor"), (*headers.GENE, *headers.TARGET)
+    table = one_table(source, naming(subjects, genes))
+    layout = "experiment, gene, and optionally remaining and kind"
+    columns = [table.need(subjects, layout), table.need(genes, layout)]
+    remaining, kind = table.find(["remaining"]), table.find(["kind", "type"])
+    refuse_other_columns(table, [*columns, remaining, kind], layout)
+    require_rows(table)
+    experiments = design_labels(table, columns[0], "experiment")
+    found = []
+    for row, gene in enumerate(table.labels(columns[1], "gene")):
+        word = "" if kind is None else table.cells[row, kind]
+        if table.keys[columns[0]] == "inhibitor":
+            word = word or "activity"
+        chosen: Any = _KINDS.get(headers.key(word), word)
+        left = 0.0 if remaining is None else share(table, row, remaining, 0.0)
+        with located(table.place(row)):
+            found.append(Intervention(experiments[row], gene, left, chosen))
+    return tuple(dict.fromkeys(found))
+
+
+def share(table: Table, row: int, column: int, default: float) -> float:
+    """A cell such as 0.2, 0,2 or 20%. Nothing in it is ever in the thousands."""
+    cell = table.cells[row, column]
+    value = number(cell.removesuffix("%").strip(), "," if "," in cell else ".")
+    if value is None:
+        raise table.error(row, column, f"{cell!r} is not a number. Write one from 0 to 1.")
+    return default if np.isnan(value) else value / 100 if cell.endswith("%") else value
+
+
+def refuse_other_columns(table: Table, known: list[int | None], layout: str) -> None:
+    """A misspelled optional column would otherwise fall back to its default."""
+    others = [
+        title
+        for column, title in enumerate(table.header)
+        if column not in known and title and table.keys[column] not in headers.NOTES
+    ]
+    require(not others, f"{table.name} has the column {listing(others)}. It should have {layout}.")
+
+
+def read_gene_list(source: Source) -> list[str]:
+    """Gene names: one to a line, all on one line, or a table's column of genes."""
+    grid, *others = grids(source)
+    require(not others, f"{source if others else ''} has several sheets. Keep the list's only.")
+    is_header = naming(_LIST_HEADERS)
+    table = table_of(grid, is_header)
+    column = table.find(_LIST_HEADERS)
+    if column is None and table.header[-1] == "x":  # R's name for a bare vector
+        column = len(table.header) - 1
+    if column is not None:
+        names = table.cells[:, column].tolist()
+    else:
+        rows = (table if grid.is_frame else table.header_as_row()).cells.tolist()
+        if len(rows) > 1 and len(table.header) > 1 and grid.delimiter != " ":
+            raise InputError(
+                f"{table.name} has several columns, and none is called gene. Name the column of "
+                "genes, or list one gene to a line."
+            )
+        names = [name for row in rows for name in row]
+    names = [unescaped(re.sub(r"[,;]$", "", name)) for name in names]
+    names = [name for name in names if name == "NA" or name.casefold() not in MISSING]
+    require(names, f"{table.name} lists no gene.")
+    return list(dict.fromkeys(names))

@@ -1,0 +1,160 @@
+"""Edge lists under the column names of the tools that write them: gold standards and rankings."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from grnjax.data.readers.samples import require_rows
+from grnjax.data.tables import headers
+from grnjax.data.tables.cells import Source
+from grnjax.data.tables.numbers import MISSING, number, numbers
+from grnjax.data.tables.table import Table, naming, one_table
+from grnjax.errors import InputError, listing, require
+
+SIGN = ("sign", "mor", "type", "effect", "regulation", "interaction", "direction")
+WEIGHT = ("weight", "edgeweight")
+_PRESENCE = ("present", "edge", "exists", "label")
+_SCORE = ("confidence", "score", "importance", "probability", "edgeweight", "weight")
+_SIGNS: dict[str, int | None] = {
+    **dict.fromkeys(["+", "activation", "activates", "activating", "activator", "up"], 1),
+    **dict.fromkeys(["positive", "stimulation"], 1),
+    **dict.fromkeys(["-", "−", "–", "inhibition", "inhibits", "inhibiting", "inhibitor"], -1),
+    **dict.fromkeys(["repression", "represses", "repressor", "negative", "down"], -1),
+    **dict.fromkeys(["absent", "false", "no"], 0),
+    **dict.fromkeys(["present", "true", "yes", "unknown", "+-", "+/-", "±", "dual"], None),
+}
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_TRUTH |= {"1.0": True, "0.0": False, "wahr": True, "falsch": False}
+
+names_edges = naming(headers.SOURCE, headers.TARGET)
+
+
+class EdgeList(NamedTuple):
+    table: Table
+    sources: list[str]
+    targets: list[str]
+    has_header: bool
+
+
+def edge_list(table: Table) -> EdgeList:
+    """A table with named columns, or DREAM's source, target and value without a header."""
+    source, target = table.find(headers.SOURCE), table.find(headers.TARGET)
+    named = source is not None and target is not None
+    if source is None or target is None:
+        first = table.header
+        valued = len(first) == 3 and (number(first[2]) is not None or first[2].lower() in _SIGNS)
+        require(
+            source is None and target is None and (valued or len(first) == 2),
+            f"{table.name} has no columns source and target; it starts with {listing(first)}. "
+            "Name the regulator's column source and the regulated gene's column target.",
+        )
+        if table.header_line:
+            table = table.header_as_row()
+        source, target = 0, 1
+    require_rows(table)
+    return EdgeList(table, table.labels(source, "source"), table.labels(target, "target"), named)
+
+
+def signs(edges: EdgeList) -> list[int | None]:
+    """For each row 1, -1, 0 for absent, or None for present with no sign."""
+    table = edges.table
+    if not edges.has_header:
+        if len(table.header) == 2:
+            return [None] * len(edges.sources)
+        found = _sign_column(table, 2)
+        # DREAM's 1 says only that the edge exists, unless other rows say -1.
+        unsigned = all(number(cell) in (0, 1) for cell in set(table.cells[:, 2].tolist()))
+        return [None if sign and unsigned else sign for sign in found]
+    up = table.find(["consensusstimulation", "isstimulation"])
+    down = table.find(["consensusinhibition", "isinhibition"])
+    column = table.find(SIGN)
+    if column is None and up is not None and down is not None:
+        net = flags(table, up).astype(int) - flags(table, down)
+        return [sign or None for sign in net.tolist()]
+    column = table.find(WEIGHT[:1]) if column is None else column
+    if column is None and "importance" in table.keys and "rho" in table.keys:
+        column = table.keys.index("rho")
+    found = [None] * len(edges.sources) if column is None else _sign_column(table, column)
+    if column is not None and table.keys[column] == "regulation" and "importance" in table.keys:
+        found = [sign or None for sign in found]  # pySCENIC's 0 is an unknown sign
+    if (presence := table.find(_PRESENCE)) is not None:
+        present = flags(table, presence)
+        return [(sign or None) if there else 0 for sign, there in zip(found, present, strict=True)]
+    return found
+
+
+def _sign_column(table: Table, column: int) -> list[int | None]:
+    cells = table.cells[:, column].tolist()
+    meaning: dict[str, int | None] = {}
+    for cell in dict.fromkeys(cells):
+        word = cell.casefold().lstrip("'")
+        if word in _SIGNS or word in MISSING:
+            meaning[cell] = _SIGNS.get(word)
+        elif (value := number(word)) is not None:
+            meaning[cell] = int(np.sign(value))
+        else:
+            raise table.error(
+                cells.index(cell),
+                column,
+                f"{cell!r} is not a sign. Write +, -, 0 for absent, or nothing if it is unknown.",
+            )
+    return [meaning[cell] for cell in cells]
+
+
+def flags(table: Table, column: int) -> np.ndarray:
+    cells = [cell.casefold() for cell in table.cells[:, column].tolist()]
+    for row, cell in enumerate(cells):
+        if cell not in _TRUTH:
+            raise table.error(row, column, f"{cell!r} is neither True nor False. Write one.")
+    return np.array([_TRUTH[cell] for cell in cells])
+
+
+def read_gold(source: Source) -> pd.DataFrame:
+    """A gold standard as `source,target,present,sign`, a row per pair; sign 0 is unknown."""
+    edges = edge_list(one_table(source, names_edges))
+    known: dict[tuple[str, str], int | None] = {}
+    pairs = zip(edges.sources, edges.targets, strict=True)
+    for row, (pair, sign) in enumerate(zip(pairs, signs(edges), strict=True)):
+        earlier = known.setdefault(pair, sign)
+        if earlier != sign and (0 in (earlier, sign) or None not in (earlier, sign)):
+            raise edges.table.error(
+                row, None, f"{pair[0]} -> {pair[1]} contradicts an earlier row. Keep one of them."
+            )
+        known[pair] = earlier if sign is None else sign
+    return pd.DataFrame(
+        [(*pair, sign != 0, sign or 0) for pair, sign in known.items()],
+        columns=["source", "target", "present", "sign"],
+    )
+
+
+def read_edges(source: Source) -> pd.DataFrame:
+    """A ranking as `source,target,confidence`, with sign, selected, source_type, weight if given."""
+    edges = edge_list(one_table(source, names_edges))
+    table = edges.table
+    score = table.find(_SCORE) if edges.has_header else 2 if len(table.header) == 3 else None
+    if score is None:
+        raise InputError(
+            f"{table.name} has no column to rank the edges by. Add one called confidence or score."
+        )
+    values = numbers(table, [score])[:, 0]
+    if np.isnan(values).any():
+        raise table.error(int(np.isnan(values).argmax()), score, "the score is missing. Add it.")
+    frame = pd.DataFrame({"source": edges.sources, "target": edges.targets, "confidence": values})
+    # A negative weight is a strong inhibition; a negative score is only a low one.
+    if table.keys[score] in WEIGHT and (values < 0).any():
+        frame = frame.assign(confidence=np.abs(values), sign=np.sign(values).astype(int))
+    if (column := table.find(SIGN)) is not None:
+        frame["sign"] = [sign or 0 for sign in _sign_column(table, column)]
+    if (column := table.find(["selected"])) is not None:
+        frame["selected"] = flags(table, column)
+    if (column := table.find(["sourcetype"])) is not None:
+        frame["source_type"] = [kind.casefold() for kind in table.labels(column, "source type")]
+    if (column := table.find(WEIGHT)) is not None:
+        frame["weight"] = numbers(table, [column])[:, 0]
+    distinct = frame.drop_duplicates()
+    if (twice := distinct.duplicated(["source", "target"])).any():
+        row = int(twice.idxmax())
+        pair = f"{edges.sources[row]} -> {edges.targets[row]}"
+        raise table.error(row, None, f"{pair} is listed twice. Keep one row for each pair.")
+    return distinct.reset_index(drop=True)

@@ -1,0 +1,150 @@
+"""What every layout comes down to: samples with their design, and genes with checked names."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from jaxtyping import Float
+
+from grnjax.data import limits
+from grnjax.data.design import Intervention, Stimuli
+from grnjax.data.tables import headers
+from grnjax.data.tables.numbers import number
+from grnjax.data.tables.table import Table
+from grnjax.data.tables.times import column_times
+from grnjax.errors import InputError, require
+
+log = logging.getLogger("grnjax")
+
+_MONTHS = "feb|mar|mär|mrz|apr|sep|sept|oct|okt|nov|dec|dez"
+# Oct-4 and Dec-1 are genes; a spreadsheet writes Oct-04.
+_DATE = re.compile(
+    rf"\d\d?[-./ ]+({_MONTHS})([-./ ]+\d+)?|({_MONTHS})[- ]0\d|(mar|sep)-1[0-4]"
+    r"|\d{4}-\d\d-\d\d([ t][\d:]+)?|\d\d?[./]\d\d?[./](\d\d|\d{4})",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Where each sample belongs. A column that the input lacks is None."""
+
+    time: Float[np.ndarray, " samples"]
+    unit: str | None = None
+    experiment: list[str] | None = None
+    replicate: list[str] | None = None
+    batch: list[str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """One table's share of a dataset."""
+
+    origin: str
+    genes: tuple[str, ...]
+    values: Float[np.ndarray, "samples genes"]
+    design: Design
+    stimuli: Stimuli = field(default_factory=Stimuli)
+    interventions: tuple[Intervention, ...] = ()
+
+
+def design_columns(table: Table) -> dict[str, int]:
+    """The columns of experiment, replicate and batch that the table has."""
+    roles = {
+        "experiment": headers.EXPERIMENT,
+        "replicate": headers.REPLICATE,
+        "batch": headers.BATCH,
+    }
+    found = {role: table.find(names) for role, names in roles.items()}
+    return {
+        role: column
+        for role, column in found.items()
+        # E. coli has a gene called rep.
+        if column is not None and not (len(table.keys[column]) <= 4 and _measured(table, column))
+    }
+
+
+def _measured(table: Table, column: int) -> bool:
+    values = [number(cell) for cell in table.cells[:, column].tolist()]
+    return any(value is not None and (value % 1 > 0 or value > len(values)) for value in values)
+
+
+def design_of(table: Table, time: int, columns: dict[str, int]) -> Design:
+    times, unit = column_times(table, time)
+    labels = {role: design_labels(table, column, role) for role, column in columns.items()}
+    return Design(times, unit, **labels)
+
+
+def design_labels(table: Table, column: int, role: str) -> list[str]:
+    # A column of whole numbers that passed through floats reads 1.0, 2.0.
+    labels = [re.sub(r"^(\d+)[.,]0+$", r"\1", label) for label in table.labels(column, role)]
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        first = spellings.setdefault(" ".join(label.casefold().split()), label)
+        # Single letters can differ on purpose, as the alleles A and a do.
+        if first != label and len(label) > 2:
+            raise table.error(
+                labels.index(label),
+                column,
+                f"the {role} {label!r} is spelled {first!r} further up. Spell them alike if they "
+                "are the same, and tell them apart by more than case if they are not.",
+            )
+    return labels
+
+
+def check_distinct(design: Design, place: Callable[[int], str]) -> None:
+    """A named replicate is measured once at each time."""
+    if design.replicate is None:
+        return
+    columns = [each for each in (design.experiment, design.replicate, design.batch) if each]
+    seen: dict[Hashable, int] = {}
+    for row, sample in enumerate(zip(design.time.tolist(), *columns, strict=True)):
+        if seen.setdefault(sample, row) != row:
+            raise InputError(
+                f"{place(row)}: replicate {design.replicate[row]!r} at time {sample[0]:g} was "
+                f"given before ({place(seen[sample])}). Remove the copy, or give it its own "
+                "replicate or experiment."
+            )
+
+
+def numbered(groups: Sequence[Hashable]) -> list[str]:
+    """1 for the first member of each group, 2 for the second, and so on."""
+    seen: Counter[Hashable] = Counter()
+    labels = []
+    for group in groups:
+        seen[group] += 1
+        labels.append(str(seen[group]))
+    return labels
+
+
+def gene_names(names: Sequence[str], place: Callable[[int], str]) -> tuple[str, ...]:
+    if len(names) > limits.GENES:
+        raise InputError(
+            f"{place(limits.GENES)}: there are more than {limits.GENES:,} genes, the most that is "
+            "read. Keep only the expressed ones."
+        )
+    mostly_words = 2 * sum(name.isdecimal() for name in names) < len(names)
+    seen: dict[str, int] = {}
+    for index, name in enumerate(names):
+        serial = mostly_words and len(name) == 5 and name.isdecimal() and "36000" < name < "50000"
+        if serial or _DATE.fullmatch(name):
+            raise InputError(
+                f"{place(index)}: the gene name {name!r} is a date, which is what a spreadsheet "
+                "makes of names such as MARCH1, SEPT2 and OCT4. Restore the name, with the cells "
+                "formatted as text."
+            )
+        if not name:
+            raise InputError(f"{place(index)}: these values have no gene name. Add or remove them.")
+        if seen.setdefault(name, index) != index:
+            raise InputError(
+                f"{place(index)}: the gene {name!r} is repeated ({place(seen[name])}). Keep one, "
+                "combine them, or give them different names."
+            )
+    return tuple(names)
+
+
+def require_rows(table: Table) -> None:
+    require(len(table.cells), f"{table.name} has a header but no rows.")

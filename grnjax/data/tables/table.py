@@ -1,0 +1,205 @@
+"""`Table`: a grid's header and data rows, found among titles, comments and empty lines."""
+
+import logging
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Bool, Int, Shaped
+
+from grnjax.data.tables.cells import Grid, Source, grids
+from grnjax.data.tables.headers import is_unnamed, key
+from grnjax.data.tables.writing import unescaped
+from grnjax.errors import InputError, listing, require
+
+log = logging.getLogger("grnjax")
+
+# A spreadsheet's #N/A and a label such as #1 are not comments.
+_COMMENT = re.compile(r"#(?!\d|N/A$|NV$|[A-Z/0]+[!?]$)")
+_HEADER_DEPTH = 100
+
+Recognizer = Callable[[Sequence[str]], bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    header: tuple[str, ...]
+    cells: Shaped[np.ndarray, "rows columns"]
+    lines: Int[np.ndarray, " rows"]
+    after_gap: Bool[np.ndarray, " rows"]
+    """Whether an empty line comes before the row."""
+    short: Bool[np.ndarray, " rows"]
+    """Whether the row ended before the last column."""
+    header_line: int
+    delimiter: str | None
+    sheet: str | None
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [key(name) for name in self.header]
+
+    def find(self, names: Sequence[str]) -> int | None:
+        """The column with the earliest of these names."""
+        for name in names:
+            if name in self.keys:
+                require(
+                    self.keys.count(name) == 1,
+                    f"{self.name} has several columns named {name}. Keep one.",
+                )
+                return self.keys.index(name)
+        return None
+
+    def need(self, names: Sequence[str], layout: str) -> int:
+        column = self.find(names)
+        if column is None:
+            raise InputError(
+                f"{self.name} has no column {names[0]}; its header reads {listing(self.header)}. "
+                f"The columns should be {layout}."
+            )
+        return column
+
+    def labels(self, column: int, what: str) -> list[str]:
+        """A column of names, none of which may be empty."""
+        names = [unescaped(cell) for cell in self.cells[:, column].tolist()]
+        if "" in names:
+            raise self.error(names.index(""), column, f"the {what} is empty. Fill in every row.")
+        return names
+
+    def place(self, row: int, column: int | None = None) -> str:
+        where = f"{self.name}, {'line' if self.delimiter else 'row'} {self.lines[row]}"
+        if column is None:
+            return where
+        title = self.header[column]
+        return f"{where}, column {repr(title) if title else column + 1}"
+
+    def error(self, row: int, column: int | None, message: str) -> InputError:
+        return InputError(f"{self.place(row, column)}: {message}")
+
+    def rows(self, kept: np.ndarray) -> "Table":
+        return replace(
+            self,
+            cells=self.cells[kept],
+            lines=self.lines[kept],
+            after_gap=self.after_gap[kept],
+            short=self.short[kept],
+        )
+
+    def header_as_row(self) -> "Table":
+        """The same table, had it no header."""
+        return replace(
+            self,
+            header=("",) * len(self.header),
+            cells=np.vstack([np.array([self.header], self.cells.dtype), self.cells]),
+            lines=np.r_[self.header_line, self.lines],
+            after_gap=np.r_[False, self.after_gap],
+            short=np.r_[False, self.short],
+        )
+
+    def check_complete(self) -> None:
+        """Where cells are told apart by position alone, a short row may be a shifted one."""
+        if self.short.any():
+            raise self.error(
+                int(self.short.argmax()),
+                None,
+                f"the row has fewer cells than the header's {len(self.header)}. Check that the "
+                "file is complete, and write a missing value as an empty cell or NA.",
+            )
+
+
+def naming(*groups: Sequence[str]) -> Recognizer:
+    """Knows a header by its holding a name from every group."""
+    return lambda row: all(not set(map(key, row)).isdisjoint(names) for names in groups)
+
+
+def one_table(source: Source, is_header: Recognizer) -> Table:
+    """The table in a file, or on the only sheet of a workbook that has such a header."""
+    tables = [table_of(grid, is_header) for grid in grids(source)]
+    fitting = [table for table in tables if is_header(table.header)] or tables
+    require(
+        len(fitting) == 1,
+        f"{source if len(fitting) > 1 else ''} has several sheets that could be meant: "
+        f"{listing(table.sheet for table in fitting)}. Save the right one as a file of its own.",
+    )
+    return fitting[0]
+
+
+def table_of(grid: Grid, is_header: Recognizer) -> Table:
+    filled = grid.cells != ""
+    counts = filled.sum(axis=1)
+    require(counts.any(), f"{grid.name} is empty.")
+    leading = grid.cells[np.arange(len(counts)), filled.argmax(axis=1)].tolist()
+    comment = np.array([not grid.is_frame and bool(_COMMENT.match(cell)) for cell in leading])
+    top = 0 if grid.is_frame else _header_row(grid, counts, comment, is_header)
+    header = grid.cells[top].tolist()
+    if comment[top]:
+        header[filled[top].argmax()] = leading[top].lstrip("# ")
+    below = np.arange(len(counts)) > top
+    hidden = np.flatnonzero(below & comment & (counts >= max(counts[top], 2)))
+    if hidden.size:
+        log.warning("%s: skipped as comments: line %s.", grid.name, listing(grid.lines[hidden]))
+    body = np.flatnonzero(below & ~comment & (counts > 0))
+    body = _without_footnotes(body, counts, leading, counts[top])
+    used = filled[body].any(axis=0)
+
+    width = grid.widths[top]
+    if body.size and (grid.widths[body] == width + 1).all() and used[width] and not comment[top]:
+        # R's write.table gives the row names no header.
+        header, width = ["", *header[:-1]], width + 1
+    if is_header(header) and (beyond := filled[body, width:].any(axis=1)).any():
+        raise InputError(
+            f"{grid.name}, line {grid.lines[body[beyond.argmax()]]}: the row has more cells than "
+            f"the header's {width}. Look for a stray {grid.delimiter!r} or a missing column name."
+        )
+    columns = np.flatnonzero(used | [not is_unnamed(name) for name in header])
+    require(columns.size, f"{grid.name} is empty.")
+    gaps = np.cumsum(counts == 0)[body]
+    return Table(
+        name=grid.name,
+        header=tuple("" if is_unnamed(header[k]) else unescaped(header[k]) for k in columns),
+        cells=_part(grid.cells, body, columns),
+        lines=grid.lines[body],
+        after_gap=np.diff(gaps, prepend=gaps[:1]) > 0,
+        short=grid.widths[body] <= columns[-1],
+        header_line=int(grid.lines[top]),
+        delimiter=grid.delimiter,
+        sheet=grid.sheet,
+    )
+
+
+def _header_row(grid: Grid, counts: np.ndarray, comment: np.ndarray, is_header: Recognizer) -> int:
+    """Titles fill fewer cells than a table's rows do, or lack the names of its columns."""
+    rows = np.flatnonzero((counts > 0) & ~comment)[:_HEADER_DEPTH]
+    require(rows.size, f"{grid.name} holds only comments.")
+    typical = np.median(counts[rows[len(rows) // 2 :]])
+    wide = [row for row in rows if counts[row] > typical / 2 or counts[row] >= typical - 1 >= 2]
+    named = [row for row in wide if counts[row] > 1 and is_header(grid.cells[row].tolist())]
+    # NumPy's savetxt writes the header as a comment.
+    above = wide[0] - 1
+    if not named and above >= 0 and comment[above] and counts[above] >= typical:
+        return above if is_header(grid.cells[above].tolist()) else wide[0]
+    full = [row for row in named if counts[row] >= typical - 1]
+    return int((full or named or wide)[0])
+
+
+def _without_footnotes(
+    body: np.ndarray, counts: np.ndarray, leading: list[str], columns: int
+) -> np.ndarray:
+    """Lone cells of words at the end, such as "Source: our lab"."""
+    end = len(body)
+    while end and columns > 1 and counts[body[end - 1]] == 1:
+        if not re.search(r"[^\W\d]\W*\s|^\W+$", leading[body[end - 1]]):
+            break
+        end -= 1
+    return body[:end]
+
+
+def _part(cells: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """A view where nothing lies in between, since the grid can take a gigabyte."""
+    for axis, index in enumerate((rows, columns)):
+        unbroken = index.size and index[-1] - index[0] == index.size - 1
+        chosen = slice(index[0], index[-1] + 1) if unbroken else index
+        cells = cells[:, chosen] if axis else cells[chosen]
+    return cells

@@ -1,0 +1,27 @@
+"""CSV that is safe to open in a spreadsheet, and reads back as it was."""
+
+import re
+
+import pandas as pd
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r].", re.DOTALL)
+
+
+def escaped(name: str) -> str:
+    """A spreadsheet runs a cell that starts with =, +, - or @, unless an apostrophe comes first."""
+    return f"'{name}" if _FORMULA.match(name) else name
+
+
+def unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    """The table without its index, with every digit of its numbers and no cell a formula."""
+    safe = frame.copy(deep=False)
+    for index, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            names = frame.iloc[:, index].astype(object)
+            safe.isetitem(index, names.map(lambda name: escaped(str(name)), na_action="ignore"))
+    header = [escaped(str(name)) for name in frame.columns]
+    return safe.to_csv(index=False, header=header, lineterminator="\n")
