@@ -30,9 +30,14 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def near_matches(name: str, known: Sequence[str]) -> str:
+    """A sentence that offers the nearest of the known names, or else the first of them."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    folded = str(name).casefold()
+    near = [by_folded[match] for match in difflib.get_close_matches(folded, by_folded)]
+    return f"Did you mean {listing(near)}?" if near else f"Known: {listing(known) or 'none'}."
+
+
 def unknown_name(what: str, name: str, known: Sequence[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest ones that are."""
-    by_folded = {candidate.casefold(): candidate for candidate in known}
-    near = [by_folded[match] for match in difflib.get_close_matches(name.casefold(), by_folded)]
-    hint = f"Did you mean {listing(near)}?" if near else f"Known: {listing(known) or 'none'}."
-    return InputError(f"There is no {what} {name!r} in the data. {hint}")
+    return InputError(f"There is no {what} {name!r} in the data. {near_matches(name, known)}")

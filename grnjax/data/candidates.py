@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from grnjax.data import limits
 from grnjax.data.dataset import Dataset
 from grnjax.data.prior import Prior
 from grnjax.errors import InputError, listing, require, unknown_name
@@ -35,6 +36,11 @@ def candidates(
     self_regulation: bool = False,
 ) -> Candidates:
     genes, shape = len(data.genes), (len(data.genes), len(data.sources))
+    require(
+        genes <= limits.NETWORK_GENES,
+        f"{genes:,} genes are too many for one network; the most is {limits.NETWORK_GENES:,}. "
+        "Choose some with --top or --genes, or with the dataset's select.",
+    )
     allowed = np.ones(shape, bool)
     if regulators is not None:
         allowed[:, :genes] = _listed(data, regulators)

@@ -1,5 +1,6 @@
 """`Dataset`: expression time courses and their design, immutable and validated once."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,10 @@ from jaxtyping import Float, Shaped
 
 from grnjax.data import scale as scales
 from grnjax.data.design import Conditions, Intervention, Stimuli
+from grnjax.data.sharing import shared_weights
 from grnjax.errors import InputError, listing, require, unknown_name
+
+log = logging.getLogger("grnjax")
 
 PER_SAMPLE = ("values", "time", "experiment", "replicate", "batch", "size_factor", "weight")
 
@@ -49,6 +53,8 @@ class Dataset:
     """For counts; computed once, so that selecting genes does not change it."""
     weight: Float[np.ndarray, " samples"] | None = None
     """1/n for each of the n copies of a sample that several experiments share."""
+    time_unit: str | None = None
+    """s, min, h, d or w, where the input said so. Only a label: equality ignores it."""
 
     def __post_init__(self) -> None:
         self._freeze()
@@ -99,12 +105,9 @@ class Dataset:
         infinite = np.array(self.genes)[np.isinf(self.values).any(axis=0)]
         require(
             not infinite.size,
-            f"Infinite values in {listing(infinite)}. Leave those cells empty to mark them missing.",
+            f"Infinite values in {listing(infinite)}. Leave them empty to mark them missing.",
         )
-        require(
-            self.scale is None or self.scale in scales.SCALES,
-            f"Unknown scale {self.scale!r}. Choose one of {listing(scales.SCALES)}.",
-        )
+        scales.check_name(self.scale)
 
     def _check_design(self) -> None:
         named = [*self.stimuli.rows, *(each.experiment for each in self.interventions)]
@@ -181,22 +184,53 @@ class Dataset:
         return Conditions(self.stimuli.schedule(experiment), left["synthesis"], left["activity"])
 
     def select(
-        self, *, genes: Sequence[str] | None = None, experiments: Sequence[str] | None = None
+        self,
+        *,
+        genes: Sequence[str] | None = None,
+        experiments: Sequence[str] | None = None,
+        top: int | None = None,
+        min_fold_change: float | None = None,
+        max_p_value: float | None = None,
+        regulators: Sequence[str] | None = None,
     ) -> "Dataset":
-        """Fewer genes or experiments, in their present order. Intervened genes are kept."""
-        data = self if experiments is None else self._of_experiments(experiments)
-        if genes is None:
+        """Fewer genes or experiments, in their present order. Intervened genes are always kept.
+
+        Args:
+            top: the number of genes to keep, by their `response` in the chosen experiments.
+            min_fold_change: keep genes that rise or fall by at least this factor.
+            max_p_value: keep genes whose response has at most this unadjusted p-value.
+            regulators: genes to keep as well, where they were measured.
+        """
+        from grnjax.data.selection import chosen_genes
+
+        require(
+            not any(isinstance(names, str) for names in (genes, experiments, regulators)),
+            "Give genes, experiments and regulators as lists of names.",
+        )
+        data = self if experiments is None else self._of_experiments(list(map(str, experiments)))
+        names = {
+            *chosen_genes(data, genes, top, min_fold_change, max_p_value),
+            *(each.gene for each in data.interventions),
+            *(() if regulators is None else regulators),
+        }
+        kept = [index for index, gene in enumerate(data.genes) if gene in names]
+        if len(kept) == len(data.genes):
             return data
-        kept = sorted(set(data.gene_indices([*genes, *(each.gene for each in data.interventions)])))
         return replace(data, genes=tuple(data.genes[k] for k in kept), values=data.values[:, kept])
 
     def _of_experiments(self, experiments: Sequence[str]) -> "Dataset":
         for name in experiments:
             self.check_experiment(name)
+        if self.control is not None and self.control not in experiments:
+            log.warning("The control %r is not among the chosen experiments.", self.control)
         rows = np.isin(self.experiment, list(experiments))
         columns: dict[str, Any] = {
             name: column[rows] for name in PER_SAMPLE if (column := getattr(self, name)) is not None
         }
+        if self.weight is not None:
+            columns["weight"] = shared_weights(
+                columns["values"], columns["time"], columns["experiment"], columns["weight"] < 1
+            )
         return replace(
             self,
             **columns,
@@ -204,6 +238,18 @@ class Dataset:
             interventions=tuple(i for i in self.interventions if i.experiment in experiments),
             control=self.control if self.control in experiments else None,
         )
+
+    def response(self) -> pd.DataFrame:
+        """Each gene's `statistic`, `p_value` and `log2_fold_change`, strongest response first."""
+        from grnjax.data.response import response
+
+        return response(self)
+
+    def describe(self) -> str:
+        """How the design was understood, in words."""
+        from grnjax.data.description import description
+
+        return description(self)
 
     def to_frame(self) -> pd.DataFrame:
         """The long table, with the values as read."""

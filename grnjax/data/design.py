@@ -1,11 +1,12 @@
 """What was done to the cultures: stimuli over time and interventions on genes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Float
 
 from grnjax.errors import require
@@ -63,15 +64,26 @@ class Stimuli:
         """The stimuli of these experiments, less those that are never on in them."""
         rows = {name: self.rows[name] for name in experiments if name in self.rows}
         every_row = [doses for course in rows.values() for _, doses in course]
-        used = [k for k in range(len(self.names)) if any(doses[k] for doses in every_row)]
+        idle = [name for k, name in enumerate(self.names) if not any(d[k] for d in every_row)]
+        return Stimuli(self.names, rows).without(idle)
+
+    def without(self, names: Collection[str]) -> "Stimuli":
+        used = [k for k, name in enumerate(self.names) if name not in names]
         return Stimuli(
             tuple(self.names[k] for k in used),
             {
                 name: tuple((time, tuple(doses[k] for k in used)) for time, doses in course)
-                for name, course in rows.items()
+                for name, course in self.rows.items()
                 if used
             },
         )
+
+    def to_frame(self) -> pd.DataFrame:
+        """The table `experiment,time,<stimulus>...`."""
+        rows = [
+            (name, time, *doses) for name, course in self.rows.items() for time, doses in course
+        ]
+        return pd.DataFrame(rows, columns=["experiment", "time", *self.names])
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """`fit.nc`: a result as a netCDF-4 tree. docs/storage.md describes the format."""
 
+import hashlib
 import json
 import os
 from dataclasses import asdict
@@ -11,15 +12,21 @@ import xarray as xr
 
 from grnjax.data.dataset import PER_SAMPLE, Dataset
 from grnjax.data.design import Intervention, Stimuli
+from grnjax.data.files import staged
 from grnjax.data.prior import KnownEdge, Prior
 from grnjax.errors import InputError, require
+from grnjax.models.registry import DYNAMICS
 from grnjax.results.result import Diagnosis, Provenance, Result
 
 FORMAT_VERSION = 1
 _ARRAY_GROUPS = ("draws", "summaries", "stats", "details")
+# HDF5 checks few of its own bytes, and ignores what follows them.
+_SEAL = b"grnjax-sha256:"
+_SEAL_SIZE = len(_SEAL) + 64
 
 
 def save(result: Result, path: str | os.PathLike[str]) -> None:
+    """Writes the whole file, or leaves what was at `path` as it is."""
     root = xr.Dataset(
         attrs={
             "grnjax_format": FORMAT_VERSION,
@@ -34,20 +41,70 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
     tree = xr.DataTree.from_dict(
         {"/": root, "data": _data_group(result.data), "edges": edges, **groups}
     )
-    tree.to_netcdf(Path(path), engine="h5netcdf")
+    path = Path(path).expanduser()
+    require(not path.is_dir(), f"{path} is a folder. Give the name of a file, such as fit.nc.")
+    with staged(path.parent) as scratch:
+        written = scratch / path.name
+        tree.to_netcdf(written, engine="h5netcdf")
+        seal = _seal(written, written.stat().st_size)
+        with written.open("ab") as file:
+            file.write(seal)
 
 
 def load(path: str | os.PathLike[str]) -> Result:
+    path = Path(path).expanduser()
+    require(path.is_file(), f"{path} is not a file. Give the fit.nc that infer wrote.")
     try:
-        with xr.open_datatree(Path(path), engine="h5netcdf", decode_timedelta=False) as stored:
-            tree = stored.load()
-    except OSError as error:
-        raise InputError(f"{path} cannot be opened as a stored fit: {error}") from error
-    require("grnjax_format" in tree.attrs, f"{path} was not written by grnjax.")
-    require(
-        tree.attrs["grnjax_format"] <= FORMAT_VERSION,
-        f"{path} was written by a newer grnjax. Upgrade grnjax to open it.",
-    )
+        _check_bytes(path)
+        with xr.open_datatree(
+            path, engine="h5netcdf", decode_times=False, decode_timedelta=False, phony_dims="sort"
+        ) as tree:
+            require("grnjax_format" in tree.attrs, f"{path} was not written by grnjax.")
+            require(
+                tree.attrs["grnjax_format"] <= FORMAT_VERSION,
+                f"{path} has format {tree.attrs['grnjax_format']}, from a newer grnjax; this one "
+                f"reads up to format {FORMAT_VERSION}. Upgrade grnjax to open it.",
+            )
+            require(
+                tree.attrs["dynamics"] in DYNAMICS,
+                f"{path} holds {tree.attrs['dynamics']} dynamics, which only a newer grnjax "
+                "knows. Upgrade grnjax to open it.",
+            )
+            return _result_from(tree.load())
+    except InputError:
+        raise
+    except PermissionError:
+        raise InputError(f"{path} may not be read. Check its permissions.") from None
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise _damaged(path, f"{type(error).__name__}: {error}") from error
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} is damaged ({cause}). Copy it again, or run the inference again.")
+
+
+def _seal(path: Path, size: int) -> bytes:
+    """The checksum of the file's first `size` bytes."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(min(1 << 20, size - file.tell())):
+            digest.update(block)
+    return _SEAL + digest.hexdigest().encode()
+
+
+def _check_bytes(path: Path) -> None:
+    """A file that another netCDF tool has rewritten has no seal, and is taken as it is."""
+    size = max(path.stat().st_size - _SEAL_SIZE, 0)
+    with path.open("rb") as file:
+        start = file.read(4)
+        file.seek(size)
+        end = file.read()
+    if end.startswith(_SEAL) and end != _seal(path, size):
+        raise _damaged(path, "its checksum does not match")
+    require(start == b"\x89HDF", f"{path} is not a stored fit. Give the fit.nc that infer wrote.")
+
+
+def _result_from(tree: xr.DataTree) -> Result:
     edges = tree["edges"].to_dataset().to_dataframe().reset_index(drop=True)
     return Result(
         data=_data_from(tree["data"].to_dataset()),
@@ -68,6 +125,7 @@ def _data_group(data: Dataset) -> xr.Dataset:
     design = {
         "scale": data.scale,
         "control": data.control,
+        "time_unit": data.time_unit,
         "stimuli": asdict(data.stimuli),
         "interventions": [asdict(each) for each in data.interventions],
     }
@@ -89,6 +147,7 @@ def _data_from(group: xr.Dataset) -> Dataset:
         genes=tuple(group["gene"].values.tolist()),
         scale=design["scale"],
         control=design["control"],
+        time_unit=design.get("time_unit"),
         stimuli=Stimuli(tuple(design["stimuli"]["names"]), rows),
         interventions=tuple(Intervention(**each) for each in design["interventions"]),
         **{name: group[name].values for name in PER_SAMPLE if name in group},

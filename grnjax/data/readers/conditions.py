@@ -1,6 +1,7 @@
 """Tables of stimuli and interventions, and lists of genes."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from grnjax.data.design import Intervention, Stimuli
 from grnjax.data.readers.samples import design_labels, require_rows
 from grnjax.data.tables import headers
-from grnjax.data.tables.cells import Source, grids
+from grnjax.data.tables.cells import Source, grids, name_of
 from grnjax.data.tables.numbers import MISSING, number, numbers
 from grnjax.data.tables.table import Table, naming, one_table, table_of
 from grnjax.data.tables.times import column_times, converted, time_column, time_columns
@@ -56,9 +57,18 @@ def read_stimuli(source: Source, *, time_unit: str | None = None) -> Stimuli:
         return Stimuli(tuple(table.header[k] for k in columns), rows)
 
 
-def read_interventions(source: Source) -> tuple[Intervention, ...]:
-    """A table `experiment,gene[,remaining][,kind]`. An inhibitor may stand for its experiments."""
-    subjects, genes = (*headers.EXPERIMENT, "inhibitor"), (*headers.GENE, *headers.TARGET)
+def read_interventions(
+    source: Source, *, treatments: Sequence[str] = ()
+) -> tuple[Intervention, ...]:
+    """A table `experiment,gene[,remaining][,kind]`.
+
+    One of the data's own `treatments` may stand for the experiments that it is in, and is then
+    taken for an inhibitor unless the row gives a kind.
+    """
+    subjects, genes = (
+        ("experiment", "inhibitor", *headers.EXPERIMENT),
+        (*headers.GENE, *headers.TARGET),
+    )
     table = one_table(source, naming(subjects, genes))
     layout = "experiment, gene, and optionally remaining and kind"
     columns = [table.need(subjects, layout), table.need(genes, layout)]
@@ -69,7 +79,7 @@ def read_interventions(source: Source) -> tuple[Intervention, ...]:
     found = []
     for row, gene in enumerate(table.labels(columns[1], "gene")):
         word = "" if kind is None else table.cells[row, kind]
-        if table.keys[columns[0]] == "inhibitor":
+        if experiments[row] in treatments:
             word = word or "activity"
         chosen: Any = _KINDS.get(headers.key(word), word)
         left = 0.0 if remaining is None else share(table, row, remaining, 0.0)
@@ -100,7 +110,7 @@ def refuse_other_columns(table: Table, known: list[int | None], layout: str) -> 
 def read_gene_list(source: Source) -> list[str]:
     """Gene names: one to a line, all on one line, or a table's column of genes."""
     grid, *others = grids(source)
-    require(not others, f"{source if others else ''} has several sheets. Keep the list's only.")
+    require(not others, f"{name_of(source)} has several sheets. Keep the list's only.")
     is_header = naming(_LIST_HEADERS)
     table = table_of(grid, is_header)
     column = table.find(_LIST_HEADERS)

@@ -56,6 +56,15 @@ def edge_list(table: Table) -> EdgeList:
     return EdgeList(table, table.labels(source, "source"), table.labels(target, "target"), named)
 
 
+def is_matrix(table: Table) -> bool:
+    """Names down the first column and along the header, and only numbers between them."""
+    if len(table.header) < 2 or not len(table.cells) or names_edges(table.header):
+        return False
+    return all(number(cell) is not None for cell in table.cells[:20, 1].tolist()) and not any(
+        number(title) is not None or title in _SIGNS for title in table.header[1:]
+    )
+
+
 def signs(edges: EdgeList) -> list[int | None]:
     """For each row 1, -1, 0 for absent, or None for present with no sign."""
     table = edges.table
@@ -129,7 +138,7 @@ def read_gold(source: Source) -> pd.DataFrame:
 
 
 def read_edges(source: Source) -> pd.DataFrame:
-    """A ranking as `source,target,confidence`, with sign, selected, source_type, weight if given."""
+    """A ranking as `source,target,confidence`, and whichever it has of edges.csv's others."""
     edges = edge_list(one_table(source, names_edges))
     table = edges.table
     score = table.find(_SCORE) if edges.has_header else 2 if len(table.header) == 3 else None

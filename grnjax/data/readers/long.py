@@ -12,6 +12,7 @@ from grnjax.data.readers.samples import (
     design_columns,
     design_of,
     gene_names,
+    require_rows,
 )
 from grnjax.data.tables import headers
 from grnjax.data.tables.numbers import is_text, numbers
@@ -23,24 +24,25 @@ log = logging.getLogger("grnjax")
 
 def read_long(table: Table, time: int) -> Samples:
     table = _without_repeated_headers(table, time)
+    require_rows(table)
     table.check_complete()
     columns = design_columns(table)
     design = design_of(table, time, columns)
-    if design.experiment is None:
-        design = replace(design, experiment=_blocks(table, design))
+    blocks = _blocks(table, design) if design.experiment is None else None
+    design = replace(design, experiment=design.experiment or blocks)
     check_distinct(design, table.place)
     genes = _gene_columns(table, {time, *columns.values()})
     names = gene_names(
         [table.header[k] for k in genes], lambda k: f"{table.name}, column {genes[k] + 1}"
     )
-    return Samples(table.name, names, numbers(table, genes), design)
+    return Samples(table.name, names, numbers(table, genes), design, in_blocks=bool(blocks))
 
 
 def _without_repeated_headers(table: Table, time: int) -> Table:
     """Files that were joined end to end keep their headers, each of which starts a block."""
-    repeats = np.flatnonzero(table.cells[:, time] == table.header[time])
-    repeats = repeats[[tuple(table.cells[row].tolist()) == table.header for row in repeats]]
-    if not repeats.size:
+    named = np.flatnonzero(table.cells[:, time] == table.header[time])
+    repeats = [row for row in named if tuple(table.cells[row].tolist()) == table.header]
+    if not repeats:
         return table
     is_repeat = np.isin(np.arange(len(table.cells)), repeats)
     return replace(table, after_gap=table.after_gap | np.roll(is_repeat, 1)).rows(~is_repeat)

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float
 
 from grnjax.data import limits
-from grnjax.data.design import Intervention, Stimuli
+from grnjax.data.design import Stimuli
 from grnjax.data.tables import headers
 from grnjax.data.tables.numbers import number
 from grnjax.data.tables.table import Table
@@ -38,6 +38,11 @@ class Design:
     replicate: list[str] | None = None
     batch: list[str] | None = None
 
+    def of(self, rows: Sequence[int] | np.ndarray) -> "Design":
+        labels = (self.experiment, self.replicate, self.batch)
+        picked = (each and [each[row] for row in rows] for each in labels)
+        return Design(self.time[rows], self.unit, *picked)
+
 
 @dataclass(frozen=True, eq=False)
 class Samples:
@@ -48,7 +53,8 @@ class Samples:
     values: Float[np.ndarray, "samples genes"]
     design: Design
     stimuli: Stimuli = field(default_factory=Stimuli)
-    interventions: tuple[Intervention, ...] = ()
+    in_blocks: bool = False
+    """Whether the experiments were only numbered, after the blocks between empty lines."""
 
 
 def design_columns(table: Table) -> dict[str, int]:

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from grnjax.data import limits
 from grnjax.errors import InputError, require
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 TEXT = np.dtypes.StringDType()
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -67,6 +68,10 @@ def grids(source: Source) -> list[Grid]:
     if text is None or "\0" in text:
         raise InputError(f"{name} is not a text file or a workbook. Save it as CSV or .xlsx.")
     return [_text_grid(text, name)]
+
+
+def name_of(source: Source) -> str:
+    return "the DataFrame" if isinstance(source, pd.DataFrame) else os.fspath(source)
 
 
 def check_bytes(size: int, name: object) -> None:
@@ -196,7 +201,7 @@ def _grid(
 
 
 def _frame_grid(frame: pd.DataFrame) -> Grid:
-    name = "the DataFrame"
+    name = name_of(frame)
     check_cells(frame.size, name)
     require(
         frame.columns.nlevels == 1,

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from jaxtyping import Bool, Int, Shaped
 
-from grnjax.data.tables.cells import Grid, Source, grids
+from grnjax.data.tables.cells import Grid, Source, grids, name_of
 from grnjax.data.tables.headers import is_unnamed, key
 from grnjax.data.tables.writing import unescaped
 from grnjax.errors import InputError, listing, require
@@ -36,6 +36,10 @@ class Table:
     header_line: int
     delimiter: str | None
     sheet: str | None
+    has_upper_header: bool
+    """Whether the row above the header looks like a second one, rather than a title."""
+    is_turned: bool = False
+    """Whether the rows here are the columns of the file."""
 
     @cached_property
     def keys(self) -> list[str]:
@@ -69,11 +73,14 @@ class Table:
         return names
 
     def place(self, row: int, column: int | None = None) -> str:
-        where = f"{self.name}, {'line' if self.delimiter else 'row'} {self.lines[row]}"
+        down, across = "line" if self.delimiter else "row", "column"
+        if self.is_turned:
+            down, across = across, "row"
+        where = f"{self.name}, {down} {self.lines[row]}"
         if column is None:
             return where
         title = self.header[column]
-        return f"{where}, column {repr(title) if title else column + 1}"
+        return f"{where}, {across} {repr(title) if title else column + 1}"
 
     def error(self, row: int, column: int | None, message: str) -> InputError:
         return InputError(f"{self.place(row, column)}: {message}")
@@ -114,13 +121,13 @@ def naming(*groups: Sequence[str]) -> Recognizer:
     return lambda row: all(not set(map(key, row)).isdisjoint(names) for names in groups)
 
 
-def one_table(source: Source, is_header: Recognizer) -> Table:
+def one_table(source: Source, is_header: Recognizer, name: str | None = None) -> Table:
     """The table in a file, or on the only sheet of a workbook that has such a header."""
-    tables = [table_of(grid, is_header) for grid in grids(source)]
+    tables = [table_of(replace(grid, name=name or grid.name), is_header) for grid in grids(source)]
     fitting = [table for table in tables if is_header(table.header)] or tables
     require(
         len(fitting) == 1,
-        f"{source if len(fitting) > 1 else ''} has several sheets that could be meant: "
+        f"{name_of(source)} has several sheets that could be meant: "
         f"{listing(table.sheet for table in fitting)}. Save the right one as a file of its own.",
     )
     return fitting[0]
@@ -166,6 +173,7 @@ def table_of(grid: Grid, is_header: Recognizer) -> Table:
         header_line=int(grid.lines[top]),
         delimiter=grid.delimiter,
         sheet=grid.sheet,
+        has_upper_header=bool(top and filled[top - 1, 1:].sum() > 1),
     )
 
 

@@ -1,0 +1,24 @@
+"""The `grnjax` command. Only the commands that compute load JAX."""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+from grnjax.cli.commands import app
+from grnjax.errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Results go to standard output, and notes to standard error. Bad input exits with 2."""
+    log, notes = logging.getLogger("grnjax"), logging.StreamHandler(sys.stderr)
+    level = log.level
+    log.addHandler(notes)
+    log.setLevel(logging.INFO)
+    try:
+        app(args=arguments, prog_name="grnjax")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        log.removeHandler(notes)
+        log.setLevel(level)

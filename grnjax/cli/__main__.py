@@ -1,0 +1,3 @@
+from grnjax.cli import main
+
+main()

@@ -1,0 +1,230 @@
+"""The commands. Each imports what it needs when it runs, so that --help is quick."""
+
+import math
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import grnjax
+from grnjax.cli import options as o
+from grnjax.cli.options import option
+from grnjax.data.files import check_destination
+from grnjax.errors import require
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_SIMULATED_POINTS = 101
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"grnjax {grnjax.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Signed gene regulatory networks and dynamic models from time-course expression data."""
+
+
+@app.command()
+def demo(
+    out: Annotated[Path | None, option("Keep the data, the truth and the fit here.", "DIR")] = None,
+    seed: o.Seed = 0,
+    force: o.Force = False,
+) -> None:
+    """Simulate a small known network, infer it, and print the score."""
+    from grnjax.cli import outputs
+
+    if out is not None:
+        check_destination(out, [*outputs.FIT_FILES, "data.csv", "truth.csv"], force=force)
+    o.prepare_jax()
+    from grnjax.api.demo import run_demo
+
+    fit, truth = run_demo(seed=seed, progress=True)
+    if out is not None:
+        tables = {"data.csv": fit.data.to_frame(), "truth.csv": truth}
+        if fit.data.stimuli.names:
+            tables["stimuli.csv"] = fit.data.stimuli.to_frame()
+        outputs.write_fit(fit, out, tables, force=force)
+    print(outputs.network_text(fit), grnjax.score(fit.edges(), truth), sep="\n\n")
+
+
+@app.command()
+def check(
+    data: o.Data,
+    csv: Annotated[bool, typer.Option("--csv", help="Print the data as the long table.")] = False,
+    scale: o.Scale = None,
+    stimuli: o.Stimuli = None,
+    interventions: o.Interventions = None,
+    samples: o.Samples = None,
+    control: o.Control = None,
+    genes: o.Genes = None,
+    experiments: o.Experiments = None,
+    top: o.Top = None,
+    min_fold_change: o.FoldChange = None,
+    max_p_value: o.PValue = None,
+    regulators: o.Regulators = None,
+) -> None:
+    """Say what was read, and how the design was understood."""
+    from grnjax.data.tables.writing import csv_text
+
+    dataset = grnjax.read(
+        data,
+        scale=scale,
+        stimuli=stimuli,
+        interventions=interventions,
+        samples=samples,
+        control=control,
+    )
+    dataset = dataset.select(
+        genes=o.gene_list(genes),
+        experiments=o.experiment_names(experiments, dataset.experiments),
+        top=top,
+        min_fold_change=min_fold_change,
+        max_p_value=max_p_value,
+        regulators=o.gene_list(regulators),
+    )
+    if csv:
+        sys.stdout.write(csv_text(dataset.to_frame()))
+    else:
+        print(dataset.describe())
+
+
+@app.command()
+def infer(
+    data: o.Data,
+    out: Annotated[Path, option("The folder for edges.csv and fit.nc.", "DIR")],
+    method: Annotated[
+        str, option(f"{', '.join(o.METHODS)}. Default: {o.DEFAULT_METHOD}.", "M", "Method")
+    ] = o.DEFAULT_METHOD,
+    preset: Annotated[str | None, option("paper: the published settings.", "P", "Method")] = None,
+    chains: Annotated[int | None, option("Markov chains.", "N", "Method")] = None,
+    warmup: Annotated[int | None, option("Warm-up steps of each chain.", "N", "Method")] = None,
+    draws: Annotated[int | None, option("Draws of each chain.", "N", "Method")] = None,
+    resamples: Annotated[int | None, option("NetGenerator's refits.", "N", "Method")] = None,
+    prior: Annotated[
+        list[Path] | None,
+        option("Known edges, as a list or a matrix. Repeatable.", "FILE", "Input"),
+    ] = None,
+    prior_scores: Annotated[
+        list[Path] | None, option("The strengths of each --prior matrix.", "FILE", "Input")
+    ] = None,
+    scale: o.Scale = None,
+    stimuli: o.Stimuli = None,
+    interventions: o.Interventions = None,
+    samples: o.Samples = None,
+    control: o.Control = None,
+    genes: o.Genes = None,
+    experiments: o.Experiments = None,
+    top: o.Top = None,
+    min_fold_change: o.FoldChange = None,
+    max_p_value: o.PValue = None,
+    regulators: o.Regulators = None,
+    seed: o.Seed = 0,
+    force: o.Force = False,
+) -> None:
+    """Infer a network and its dynamics, and print the selected edges."""
+    from grnjax.cli import outputs
+    from grnjax.data.selection import ready_for_inference
+
+    check_destination(out, outputs.FIT_FILES, force=force)
+    require(
+        prior or not prior_scores, "--prior-scores rates the matrix of a --prior. Give that too."
+    )
+    o.prepare_jax()
+    settings = o.method_object(
+        method, preset, chains=chains, warmup=warmup, draws=draws, resamples=resamples
+    )
+    known = grnjax.read_prior(prior, scores=prior_scores or None) if prior else None
+    allowed = o.gene_list(regulators)
+    dataset = grnjax.read(
+        data,
+        scale=scale,
+        stimuli=stimuli,
+        interventions=interventions,
+        samples=samples,
+        control=control,
+    )
+    dataset = dataset.select(
+        genes=o.gene_list(genes),
+        experiments=o.experiment_names(experiments, dataset.experiments),
+        top=top,
+        min_fold_change=min_fold_change,
+        max_p_value=max_p_value,
+        regulators=allowed,
+    )
+    fit = grnjax.infer(
+        ready_for_inference(dataset), settings, prior=known, regulators=allowed, seed=seed
+    )
+    outputs.write_fit(fit, out, {}, force=force)
+    print(outputs.network_text(fit))
+
+
+@app.command()
+def score(
+    edges: Annotated[Path, typer.Argument(help="edges.csv, or another tool's ranked list.")],
+    gold: Annotated[Path, typer.Argument(help="The true edges.")],
+    count_decay: Annotated[
+        bool,
+        typer.Option(
+            "--count-decay", help="Count each gene's decay as an edge, as Weber et al. do."
+        ),
+    ] = False,
+) -> None:
+    """Score a ranked list of edges against a gold standard."""
+    print(grnjax.score(edges, gold, count_decay=count_decay))
+
+
+@app.command()
+def simulate(
+    fit: Annotated[Path, typer.Argument(help="The fit.nc that infer wrote, or its folder.")],
+    out: Annotated[Path, option("The CSV file to write.", "FILE")],
+    until: Annotated[float | None, option("The last time. Default: the data's.", "T")] = None,
+    experiment: Annotated[
+        str | None, option("Replay this experiment's start, stimuli and interventions.", "E")
+    ] = None,
+    stimuli: Annotated[Path | None, option("Table: time, each stimulus.", "FILE")] = None,
+    knockout: Annotated[
+        list[str] | None, option("Stop a gene's synthesis. Repeatable.", "GENE")
+    ] = None,
+    force: o.Force = False,
+) -> None:
+    """Simulate a fit, and write each gene's mean and 90% band over time."""
+    import numpy as np
+
+    from grnjax.cli import outputs
+
+    check_destination(out.parent, [out.name], force=force)
+    o.prepare_jax()
+    stored = fit / "fit.nc" if fit.is_dir() else fit
+    require(out.resolve() != stored.resolve(), f"{out} is the fit itself. Write somewhere else.")
+    model = grnjax.load(stored)
+    measured = model.data.time
+    if experiment is not None:
+        model.data.check_experiment(experiment)
+        measured = measured[model.data.experiment == experiment]
+    start, end = measured.min(), measured.max() if until is None else until
+    require(
+        math.isfinite(end) and end > start,
+        f"--until must be a time after {start:g}, where the simulation starts.",
+    )
+    even = [float(f"{time:.12g}") for time in np.linspace(start, end, _SIMULATED_POINTS)[1:-1]]
+    paths = model.simulate(
+        np.unique([start, *even, end, *measured[measured <= end]]),
+        experiment=experiment,
+        stimuli=stimuli,
+        knockouts=knockout or (),
+    )
+    outputs.write_table(outputs.simulation_table(paths, experiment or "simulation"), out)

@@ -1,0 +1,103 @@
+"""The options that several commands share, and the objects that they stand for."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import grnjax
+from grnjax.errors import InputError, listing, require
+
+METHODS = {"slope": "SlopeMatching", "netgenerator": "NetGenerator", "path": "LatentPath"}
+DEFAULT_METHOD = "slope"
+
+
+def option(text: str, metavar: str, panel: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+Data = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="DATA...",
+        help="Expression data: CSV, TSV, Excel or .h5ad. Several files are several experiments.",
+        show_default=False,
+    ),
+]
+Scale = Annotated[
+    str | None, option("linear, log2, log10, ln, log2p1, neglog2 (ΔCt) or counts.", "S", "Input")
+]
+Stimuli = Annotated[Path | None, option("Table: experiment, time, each stimulus.", "FILE", "Input")]
+Interventions = Annotated[
+    Path | None, option("Table: experiment, gene, remaining, kind.", "FILE", "Input")
+]
+Samples = Annotated[
+    Path | None, option("Sample sheet: sample, experiment, replicate, time.", "FILE", "Input")
+]
+Control = Annotated[str | None, option("The untreated experiment.", "EXPERIMENT", "Input")]
+Genes = Annotated[Path | None, option("Keep the genes in this list.", "FILE", "Selection")]
+Experiments = Annotated[str | None, option("Keep these experiments.", "A,B", "Selection")]
+Top = Annotated[int | None, option("Keep the N genes that respond most.", "N", "Selection")]
+FoldChange = Annotated[
+    float | None, option("Keep genes that rise or fall at least X-fold.", "X", "Selection")
+]
+PValue = Annotated[
+    float | None, option("Keep genes whose response has a p-value up to P.", "P", "Selection")
+]
+Regulators = Annotated[
+    Path | None, option("The only genes that may regulate; always kept.", "FILE", "Selection")
+]
+Seed = Annotated[int, option("The same seed gives the same result. Default: 0.", "N")]
+Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.")]
+
+
+def gene_list(path: Path | None) -> list[str] | None:
+    from grnjax.data.read import read_gene_list
+
+    return None if path is None else read_gene_list(path)
+
+
+def experiment_names(text: str | None, known: Sequence[str]) -> list[str] | None:
+    if text is None:
+        return None
+    return [text] if text in known else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def method_object(name: str, preset: str | None, **settings: int | None) -> Any:
+    offered = [each for each, kind in METHODS.items() if kind in grnjax.__all__]
+    require(name in offered, f"There is no method {name!r}. Choose one of {listing(offered)}.")
+    require(preset in (None, "paper"), f"There is no preset {preset!r}. The only one is paper.")
+    kind = getattr(grnjax, METHODS[name])
+    given = {setting: value for setting, value in settings.items() if value is not None}
+    fields = {field.name for field in dataclasses.fields(kind)}
+    for setting in given:
+        if setting not in fields:
+            own = listing(f"--{each}" for each in settings if each in fields)
+            raise InputError(f"--method {name} has no --{setting}. It takes {own}.")
+    if preset is None:
+        return kind(**given)
+    require(hasattr(kind, "paper"), f"--method {name} has no --preset paper. Leave the option out.")
+    return kind.paper(**given)
+
+
+def prepare_jax() -> None:
+    """Compile once across runs, and take only the GPU memory needed. The user's settings hold.
+
+    JAX reads these variables when it is imported.
+    """
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        from platformdirs import user_cache_path
+
+        cache = user_cache_path("grnjax", appauthor=False) / "jax"
+        try:
+            cache.mkdir(parents=True, exist_ok=True)
+        except OSError:
+            return  # A read-only home, as in many containers, only costs the compilation.
+        if os.access(cache, os.W_OK):
+            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache)
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES", "-1")

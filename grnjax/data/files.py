@@ -1,0 +1,60 @@
+"""Writing files so that a crash or a full disk never leaves half of one."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from grnjax.errors import InputError, require
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """Yields a scratch folder. Once all its files are written, they move into `folder`."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".grnjax-", dir=folder) as scratch:
+            yield Path(scratch)
+            written = sorted(Path(scratch).iterdir())
+            for path in written:
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
+            for path in written:
+                path.replace(folder / path.name)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def check_destination(folder: Path, names: list[str], *, force: bool) -> None:
+    """Fails now if these files could not be written later. It leaves nothing behind."""
+    try:
+        for path in (folder / name for name in names):
+            require(not path.is_dir(), f"{path} is a folder. Give another place to write to.")
+            require(
+                force or not path.exists(),
+                f"{path} exists. Write somewhere else, or add --force to replace it.",
+            )
+        nearest = next(
+            each for each in (folder, *folder.absolute().parents) if os.path.lexists(each)
+        )
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+    require(nearest.is_dir(), f"{nearest} is not a folder. Give another place to write to.")
+    with staged(nearest) as scratch:
+        probe = scratch / "probe"
+        probe.write_bytes(bytes(4096))
+        probe.unlink()
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def _unwritable(folder: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write to {folder}: {error.strerror or error}. Choose a folder that exists, that "
+        "you may write to, and that has room."
+    )

@@ -1,0 +1,164 @@
+"""Joins the tables of an input into one, and lays stimuli and interventions over it."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from grnjax.data import limits
+from grnjax.data.design import Intervention, Stimuli
+from grnjax.data.readers.samples import Design, Samples, check_distinct, numbered
+from grnjax.data.tables.cells import check_cells
+from grnjax.data.tables.times import converted, smallest
+from grnjax.errors import InputError, listing, near_matches, require, unknown_name
+
+log = logging.getLogger("grnjax")
+
+
+def joined(parts: Mapping[str, Samples]) -> Samples:
+    """One set of samples, every one of which has an experiment and a replicate."""
+    tables = list(parts.values())
+    origin = listing((part.origin for part in tables), most=3)
+    genes, values = _joined_values(tables, origin)
+    unit = smallest(part.design.unit for part in tables)
+    if len({part.design.unit for part in tables} - {None}) > 1:
+        for part in tables:
+            require(part.design.unit, f"{part.origin} needs a unit of time; the others differ.")
+        log.warning("%s: times in several units were converted to %s.", origin, unit)
+    time = [converted(t, part.design.unit, unit) for part in tables for t in part.design.time]
+    experiment = [each for name, part in parts.items() for each in _experiments(name, part, parts)]
+    counted = numbered(list(zip(experiment, time, strict=True)))
+    if all(part.design.replicate is None for part in tables) and "2" in counted:
+        log.warning(
+            "%s: samples of the same time are taken as replicates. If they are different courses, "
+            "add a column experiment.",
+            origin,
+        )
+    replicate: list[str] = []
+    for part in tables:
+        own = counted[len(replicate) : len(replicate) + len(part.values)]
+        replicate += part.design.replicate or own
+    batch = None
+    if any(part.design.batch for part in tables):
+        for part in tables:
+            require(part.design.batch, f"{part.origin} needs a column batch, as the others have.")
+        batch = [label for part in tables for label in part.design.batch or ()]
+    design = Design(np.array(time), unit, experiment, replicate, batch)
+    if len(tables) > 1:
+        origins = [part.origin for part in tables for _ in part.values]
+        check_distinct(design, origins.__getitem__)
+    _check_time_points(design, experiment, origin)
+    return Samples(origin, genes, values, design, merged([part.stimuli for part in tables]))
+
+
+def _experiments(name: str, part: Samples, parts: Mapping[str, Samples]) -> list[str]:
+    own = part.design.experiment
+    if own is None:
+        return [name] * len(part.values)
+    return [f"{name}:{label}" for label in own] if part.in_blocks and len(parts) > 1 else own
+
+
+def _joined_values(tables: Sequence[Samples], origin: str) -> tuple[tuple[str, ...], np.ndarray]:
+    if len(tables) == 1:
+        return tables[0].genes, tables[0].values
+    genes = tuple(dict.fromkeys(gene for part in tables for gene in part.genes))
+    position = {gene: index for index, gene in enumerate(genes)}
+    check_cells(len(genes) * sum(len(part.values) for part in tables), origin)
+    blocks = []
+    for part in tables:
+        own = set(part.genes)
+        if own.isdisjoint(tables[0].genes):
+            raise InputError(
+                f"{part.origin} shares no gene with {tables[0].origin}. Give only tables of "
+                f"expression, with the same names. For {part.genes[0]!r}: "
+                + near_matches(part.genes[0], tables[0].genes)
+            )
+        if lacking := [gene for gene in genes if gene not in own]:
+            log.warning(
+                "%s has %d of the %d genes; missing there: %s.",
+                *(part.origin, len(own), len(genes), listing(lacking)),
+            )
+        blocks.append(np.full((len(part.values), len(genes)), np.nan))
+        blocks[-1][:, [position[gene] for gene in part.genes]] = part.values
+    return genes, np.concatenate(blocks)
+
+
+def _check_time_points(design: Design, experiment: list[str], origin: str) -> None:
+    points = [name for name, _ in set(zip(experiment, design.time.tolist(), strict=True))]
+    names, counts = np.unique(points, return_counts=True)
+    require(
+        counts.max() <= limits.TIME_POINTS,
+        f"{origin}: experiment {str(names[counts.argmax()])!r} has {counts.max():,} time points, "
+        f"and the most is {limits.TIME_POINTS:,}. Thin them out, or round the times.",
+    )
+
+
+def merged(several: Sequence[Stimuli]) -> Stimuli:
+    """One table of them all. Where two give a stimulus for one experiment, the later holds."""
+    several = [each for each in several if each.names]
+    if len(several) < 2:
+        return several[0] if several else Stimuli()
+    names = tuple(dict.fromkeys(name for each in several for name in each.names))
+    rows = {}
+    for experiment in dict.fromkeys(name for each in several for name in each.rows):
+        present = [each for each in several if experiment in each.rows]
+        course = []
+        for time in sorted({time for each in present for time, _ in each.rows[experiment]}):
+            doses = dict.fromkeys(names, 0.0)
+            for each in present:
+                doses |= zip(each.names, each.schedule(experiment).at(time).tolist(), strict=True)
+            course.append((time, tuple(doses.values())))
+        rows[experiment] = tuple(course)
+    return Stimuli(names, rows)
+
+
+def fitted_stimuli(given: Stimuli, experiments: Sequence[str], origin: str) -> Stimuli:
+    """Rows without an experiment hold in all. A table may cover more experiments than were read."""
+    if "" in given.rows:
+        given = replace(given, rows=dict.fromkeys(experiments, given.rows[""]))
+    _check_overlap(list(given.rows), experiments, origin)
+    used = given.of(experiments)
+    require(used.names, f"{origin}: no stimulus is ever on in {listing(experiments)}.")
+    if idle := [name for name in given.names if name not in used.names]:
+        log.warning("%s: never on, and left out: %s.", origin, listing(idle))
+    return used
+
+
+def fitted_interventions(
+    given: Sequence[Intervention], samples: Samples, origin: str
+) -> tuple[tuple[Intervention, ...], Stimuli]:
+    """The interventions on these samples, and their own treatments less those that became one."""
+    experiments = list(dict.fromkeys(samples.design.experiment or ()))
+    stimuli, spread = samples.stimuli, []
+    for each in given:
+        if each.experiment not in stimuli.names:
+            spread.append(each)
+            continue
+        column = stimuli.names.index(each.experiment)
+        treated = [name for name in experiments if stimuli.schedule(name).doses[:, column].any()]
+        spread += [replace(each, experiment=name) for name in treated]
+    _check_overlap([each.experiment for each in spread], experiments, origin)
+    kept = tuple(dict.fromkeys(each for each in spread if each.experiment in experiments))
+    for each in kept:
+        if each.gene not in samples.genes:
+            raise InputError(
+                f"{origin}: {unknown_name('gene', each.gene, samples.genes)} An intervention on a "
+                "gene that was not measured is given as a stimulus."
+            )
+    return kept, stimuli.without({each.experiment for each in given})
+
+
+def _check_overlap(named: Sequence[str], experiments: Sequence[str], origin: str) -> None:
+    named = list(dict.fromkeys(named))
+    known = set(experiments)
+    strangers = [name for name in named if name not in known]
+    unnamed = {name.casefold() for name in known.difference(named)}
+    for name in strangers:
+        if len(strangers) == len(named) or name.casefold() in unnamed:
+            raise InputError(f"{origin}: {unknown_name('experiment', name, experiments)}")
+    if strangers:
+        log.warning(
+            "%s: %d of its %d experiments are in the data; left out: %s.",
+            *(origin, len(named) - len(strangers), len(named), listing(strangers)),
+        )

@@ -1,0 +1,177 @@
+"""How strongly each gene responds, against its noise and the time-matched control."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+from scipy import optimize, special, stats
+
+from grnjax.data.dataset import Course, Dataset
+from grnjax.errors import require
+
+PerGene = Float[np.ndarray, " genes"]
+_LOG2_FACTORS = {
+    "log2": 1.0,
+    "log2p1": 1.0,
+    "neglog2": -1.0,
+    "log10": np.log2(10),
+    "ln": 1 / np.log(2),
+}
+
+
+class Cells(NamedTuple):
+    """Means that would be equal if the gene did not respond. The first is the reference."""
+
+    counts: Float[np.ndarray, "cells genes"]
+    means: Float[np.ndarray, "cells genes"]
+
+
+def response(data: Dataset) -> pd.DataFrame:
+    """`statistic`, `p_value` and `log2_fold_change` of each gene, strongest first.
+
+    The statistic is an F ratio: of the differences over time within each experiment or, with a
+    control, of the differences from the control at each time. p-values need replicates, and fold
+    changes a scale; they are NaN otherwise.
+    """
+    logs, batch_freedom = _without_batches(data, _log2(data))
+    courses = {name: data.course(name, logs) for name in data.experiments}
+    groups = [Cells(course.counts, course.means) for course in courses.values()]
+    if data.control is not None and len(courses) > 1:
+        groups = _against_control(courses, data.control)
+    signal, freedom, change = np.zeros((3, len(data.genes)))
+    for counts, means in groups:
+        level = np.nan_to_num(means)
+        centre = _ratio((counts * level).sum(axis=0), counts.sum(axis=0))
+        signal += (counts * (level - centre) ** 2).sum(axis=0)
+        freedom += np.maximum((counts > 0).sum(axis=0) - 1, 0)
+        reference = np.take_along_axis(means, (counts > 0).argmax(axis=0)[None], axis=0)
+        shift = np.nan_to_num(means - reference)
+        largest = np.take_along_axis(shift, np.abs(shift).argmax(axis=0)[None], axis=0)[0]
+        change = np.where(np.abs(largest) > np.abs(change), largest, change)
+    signal[np.abs(change) < 1e-12] = 0
+
+    scatter = np.sum([course.scatter.sum(axis=0) for course in courses.values()], axis=0)
+    repeats = np.maximum(_replicate_freedom(data, courses) - batch_freedom, 0)
+    replicated = bool(np.any(scatter > 1e-20))
+    if replicated:
+        noise, noise_freedom = _moderated(scatter, repeats)
+    else:
+        noise = _roughness(list(courses.values()))
+    statistic = _ratio(_ratio(signal, freedom), noise)
+    p_value = np.full(len(statistic), np.nan)
+    if replicated:
+        p_value = stats.f.sf(statistic, np.maximum(freedom, 1), noise_freedom)
+    table = pd.DataFrame(
+        {
+            "statistic": statistic,
+            "p_value": p_value,
+            "log2_fold_change": np.nan if data.scale is None else change,
+        },
+        index=pd.Index(data.genes, name="gene"),
+    )
+    # Names break ties, so that the order of the data's columns does not.
+    return table.sort_values(["p_value", "statistic", "gene"], ascending=[True, False, True])
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)
+
+
+def _log2(data: Dataset) -> Float[np.ndarray, "samples genes"]:
+    """On a log scale, noise is alike across genes, and no gene's unit matters."""
+    values = data.normalized()
+    if data.scale is None or data.scale in _LOG2_FACTORS:
+        return values * _LOG2_FACTORS.get(data.scale or "log2", 1.0)
+    if data.scale == "counts":
+        return np.log2(values + 1)
+    top = np.fmax.reduce(values, axis=0)
+    # Values at or below zero are noise about a level too low to measure.
+    lowest = np.fmin.reduce(values, axis=0)
+    floor = np.where(lowest > 0, lowest, np.maximum(top / 100, -lowest))
+    return np.log2(np.maximum(values, np.where(floor > 0, floor, 1.0)))
+
+
+def _without_batches(data: Dataset, logs: np.ndarray) -> tuple[np.ndarray, int]:
+    """Fits the offsets by alternating means, which takes any pattern of missing values."""
+    if data.batch is None:
+        return logs, 0
+    cell = pd.MultiIndex.from_arrays([data.experiment, data.time]).factorize()[0]
+    batch = pd.factorize(data.batch)[0]
+    seen = ~np.isnan(logs)
+
+    def group_means(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+        member = (group == np.arange(group.max() + 1)[:, None]).astype(float)
+        return _ratio(member @ np.where(seen, values, 0), member @ seen)[group]
+
+    for _ in range(20):
+        offsets = group_means(logs - group_means(logs, cell), batch)
+        logs = logs - offsets
+        if np.abs(offsets).max() < 1e-3:
+            break
+    return logs, int(batch.max())
+
+
+def _against_control(courses: dict[str, Course], name: str) -> list[Cells]:
+    """A group for each time. Between its own times, the control is a straight line."""
+    control = courses[name]
+    treated = defaultdict(list)
+    for other, course in courses.items():
+        for index, time in enumerate(course.times.tolist()):
+            if other != name and (len(control.times) == 1 or time <= control.times[-1]):
+                treated[time].append((course.counts[index], course.means[index]))
+    require(treated, f"The control {name!r} ends before the other experiments begin.")
+    groups = []
+    for time, cells in treated.items():
+        position = np.interp(time, control.times, np.arange(len(control.times)))
+        low, high, share = int(np.floor(position)), int(np.ceil(position)), position % 1
+        mean = (1 - share) * control.means[low] + share * control.means[high]
+        count = np.minimum(control.counts[low], control.counts[high])
+        counts, means = (np.array(each) for each in zip((count, mean), *cells, strict=True))
+        groups.append(Cells(np.where(count > 0, counts, 0), np.where(count > 0, means, np.nan)))
+    return groups
+
+
+def _replicate_freedom(data: Dataset, courses: dict[str, Course]) -> PerGene:
+    """Each time point spends one sample on its mean; a shared sample is spent only once."""
+    weight = np.ones(len(data.time)) if data.weight is None else data.weight
+    total = np.zeros(len(data.genes))
+    for name, course in courses.items():
+        rows = data.experiment == name
+        spent = pd.Series(weight[rows]).groupby(data.time[rows]).max().to_numpy()
+        total += np.maximum(course.counts - spent[:, None], 0).sum(axis=0)
+    return total
+
+
+def _moderated(scatter: PerGene, freedom: PerGene) -> tuple[PerGene, PerGene]:
+    """Variances drawn towards the genes' common one, with their degrees of freedom.
+
+    This is limma's empirical Bayes: without it, replicates that agree by chance lead the list.
+    """
+    known = (freedom > 0) & (scatter > 1e-20)
+    if not known.any():
+        return np.ones_like(scatter), np.ones_like(scatter)
+    half = freedom[known] / 2
+    logs = np.log(scatter[known] / freedom[known]) - special.digamma(half) + np.log(half)
+    excess = logs.var() - special.polygamma(1, half).mean()
+    # The genes cannot lend more freedom than they have.
+    bounds = 1e-3, half.sum() + 1e-3
+    spread = np.clip(excess, *special.polygamma(1, bounds[::-1]))
+    lent = optimize.brentq(lambda x: special.polygamma(1, x) - spread, *bounds)
+    common = np.exp(logs.mean() + special.digamma(lent) - np.log(lent))
+    return (scatter + 2 * lent * common) / (freedom + 2 * lent), freedom + 2 * lent
+
+
+def _roughness(courses: list[Course]) -> PerGene:
+    """Without replicates, noise is how far points lie from the line through their neighbours."""
+    total, count = np.zeros((2, courses[0].means.shape[1]))
+    for times, _, means, _ in courses:
+        share = ((times[1:-1] - times[:-2]) / (times[2:] - times[:-2]))[:, None]
+        miss = means[1:-1] - (1 - share) * means[:-2] - share * means[2:]
+        total += np.nansum(miss**2 / (1 + share**2 + (1 - share) ** 2), axis=0)
+        count += np.sum(~np.isnan(miss), axis=0)
+    own = _ratio(total, count)
+    typical = np.median(own[own > 1e-20]) if np.any(own > 1e-20) else 1.0
+    # A brief, strong response is rough too, so a gene's own roughness counts only by half.
+    return np.sqrt(np.where(count > 0, np.maximum(own, typical / 10), typical) * typical)
