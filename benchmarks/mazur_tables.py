@@ -36,13 +36,13 @@ TABLE_5 = {
 
 def as_edges(weights: np.ndarray, genes: tuple[str, ...] = GENES) -> pd.DataFrame:
     """An edge table ranked by the size of the weights, as the paper ranks them."""
-    target, source = np.indices(weights.shape).reshape(2, -1)
+    target, source = np.nonzero(weights)
     return pd.DataFrame(
         {
             "source": np.array(genes)[source],
             "target": np.array(genes)[target],
-            "sign": np.where(weights.ravel() < 0, -1, 1),
-            "confidence": np.abs(weights).ravel() / np.abs(weights).max(),
+            "sign": np.where(weights[target, source] < 0, -1, 1),
+            "confidence": np.abs(weights[target, source]) / np.abs(weights).max(),
         }
     )
 
@@ -54,5 +54,4 @@ def as_matrix(edges: pd.DataFrame, genes: tuple[str, ...] = GENES) -> np.ndarray
 
 def true_edges(genes: tuple[str, ...] = GENES) -> pd.DataFrame:
     edges = as_edges(TRUE_WEIGHTS, genes)
-    edges = edges[edges["confidence"] > 0]
     return edges[["source", "target"]].assign(sign=edges["sign"].map({1: "+", -1: "-"}))

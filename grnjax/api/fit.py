@@ -14,6 +14,7 @@ from grnjax.data.dataset import Dataset
 from grnjax.data.design import Stimuli
 from grnjax.results import storage
 from grnjax.results.inference_data import to_arviz
+from grnjax.results.networks import sign_patterns, summary_edges
 from grnjax.results.result import Diagnosis, Result, Summary
 from grnjax.results.simulation import Scenario, simulate
 
@@ -40,9 +41,19 @@ class Fit:
         """What the method reports beyond edges and draws; each method's page lists it."""
         return self.result.details
 
-    def edges(self) -> pd.DataFrame:
-        """A row for every candidate edge, best first."""
-        return self.result.edges.copy()
+    def edges(self, summary: Summary | None = None) -> pd.DataFrame:
+        """A row for every candidate edge, best first.
+
+        With `summary` ("mean" or "map"), the edges of that one model, ranked by their size.
+        """
+        return self.result.edges.copy() if summary is None else summary_edges(self.result, summary)
+
+    def sign_patterns(self, target: str | None = None, *, top: int = 10) -> pd.DataFrame:
+        """The distinct signed networks among the draws, with their shares, most frequent first.
+
+        With `target`, only the edges into that gene are compared.
+        """
+        return sign_patterns(self.result, target, top)
 
     def to_arviz(self) -> Any:
         """Draws and sampler statistics for the installed ArviZ."""

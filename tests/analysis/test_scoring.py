@@ -62,10 +62,10 @@ def test_three_class_areas_match_the_paper(table, roc, pr):
 @pytest.mark.parametrize("self_regulation", [True, False])
 def test_dream2_categories_match_table_5(self_regulation):
     weights = TABLE_4 if self_regulation else TABLE_4 * (1 - np.eye(5))
-    score = grnjax.score(as_edges(weights), true_edges())
+    score = grnjax.score(as_edges(weights), true_edges(), self_edges=True)
     for category, areas in TABLE_5[self_regulation].items():
         ours = score.dream2[category]
-        assert (ours.roc, ours.pr) == pytest.approx(areas, abs=0.025), category
+        assert (ours.roc, ours.pr) == pytest.approx(areas, abs=0.02), category
 
 
 def test_weber_measures_match_the_papers_counts():
@@ -78,14 +78,14 @@ def test_weber_measures_match_the_papers_counts():
 def test_a_wrong_sign_costs_sensitivity_and_precision():
     weights = TRUE_WEIGHTS.copy()
     weights[1, 0], weights[2, 0], weights[0, 1] = -2, 0, 2
-    edges = as_edges(weights).query("source != target").eval("selected = confidence > 0")
+    edges = as_edges(weights).assign(selected=True)
     chosen = grnjax.score(edges, true_edges()).selection
     assert chosen == Selection(5, 1, 1, 1, 12)
     assert (chosen.sensitivity, chosen.precision, chosen.f_measure) == pytest.approx([5 / 7] * 3)
 
 
 def test_decay_counts_only_when_asked():
-    edges = as_edges(TRUE_WEIGHTS).query("source != target").eval("selected = confidence > 0")
+    edges = as_edges(TRUE_WEIGHTS).assign(selected=True)
     genes = sorted(set(edges["target"]))
     gold = pd.concat([true_edges(), pd.DataFrame({"source": genes, "target": genes, "sign": "-"})])
     assert grnjax.score(edges, gold).selection == Selection(7, 0, 0, 0, 13)

@@ -1,0 +1,59 @@
+"""A small known network, simulated and then inferred."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+
+from grnjax.api.fit import Fit
+from grnjax.api.infer import infer
+from grnjax.data.dataset import Dataset
+from grnjax.data.design import Conditions, Schedule
+from grnjax.models.hill import HillDynamics
+from grnjax.models.solve import solve
+
+_GENES = ("G1", "G2", "G3", "G4", "G5")
+# The five-gene oscillator of Mazur et al. 2009, [target, source].
+_WEIGHTS = 2.0 * np.array(
+    [[0, 0, 0, 0, 1], [1, 0, 0, 0, 0], [1, 0, 0, 0, 0], [1, 0, -1, 0, 0], [0, -1, 0, 1, 0]]
+)
+_TIMES = np.linspace(0, 7, 15)
+_EXPERIMENTS, _NOISE = 4, 0.05
+
+
+def demo_data(seed: int = 0) -> tuple[Dataset, pd.DataFrame]:
+    """Four noisy time courses from random starts, and the true edges."""
+    rng, genes = np.random.default_rng(seed), len(_GENES)
+    untouched = Conditions(Schedule(np.zeros(0), np.zeros((1, 0))), np.ones(genes), np.ones(genes))
+    with jax.enable_x64(True):
+        dynamics = HillDynamics(
+            synthesis=jnp.full(genes, 0.2),
+            decay=jnp.array([0.9, 0.9, 0.9, 1.5, 1.5]),
+            source=jnp.tile(jnp.arange(genes), (genes, 1)),
+            weight=jnp.asarray(_WEIGHTS),
+            threshold=jnp.full((genes, genes), 1.5),
+            hill=jnp.full((genes, genes), 5.0),
+            level_unit=jnp.ones(genes),
+        )
+        paths, _ = jax.vmap(
+            lambda start: solve(dynamics, start, untouched, jnp.zeros(()), jnp.asarray(_TIMES))
+        )(jnp.asarray(rng.uniform(0.5, 3, (_EXPERIMENTS, genes))))
+    values = np.reshape(np.asarray(paths), (-1, genes))
+    data = Dataset(
+        genes=_GENES,
+        values=np.maximum(values + rng.normal(0, _NOISE, values.shape), 0),
+        time=np.tile(_TIMES, _EXPERIMENTS),
+        experiment=np.repeat(np.arange(1, _EXPERIMENTS + 1), len(_TIMES)),
+        replicate=np.ones(len(values), int),
+        scale="linear",
+    )
+    target, source = np.nonzero(_WEIGHTS)
+    names = np.array(_GENES)
+    signs = np.where(_WEIGHTS[target, source] > 0, "+", "-")
+    return data, pd.DataFrame({"source": names[source], "target": names[target], "sign": signs})
+
+
+def run_demo(seed: int = 0, progress: bool = True) -> tuple[Fit, pd.DataFrame]:
+    """The default method's fit of the demonstration data, and the true edges."""
+    data, truth = demo_data(seed)
+    return infer(data, seed=seed, progress=progress), truth
