@@ -1,6 +1,7 @@
 """What every kind of dynamics offers to simulation."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar
 
 import equinox as eqx
@@ -20,6 +21,9 @@ class Dynamics(eqx.Module):
     """The dimensions of each field, by which stored draws are laid out for the constructor."""
     on_concentrations: ClassVar[bool]
     """Whether levels are concentrations, rather than values on the data's own scale."""
+
+    def check(self, conditions: Conditions, genes: Sequence[str]) -> None:
+        """Called on a batch, on the host: refuses conditions that these dynamics cannot express."""
 
     @abstractmethod
     def start(self, initial: Float[Array, " genes"], conditions: Conditions) -> PyTree:

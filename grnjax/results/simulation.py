@@ -52,11 +52,12 @@ def simulate(
         times.ndim == 1 and times.size and np.isfinite(times).all() and times.min() >= start,
         f"Times must be a list of finite numbers from {start:g} on, where the simulation starts.",
     )
-    models = chosen_models(result, summary, draws)
+    models = _in_experiment(chosen_models(result, summary, draws), data, scenario.experiment)
     initial = _initial(models, data, scenario, kind.on_concentrations)
     ascending, position = np.unique(times, return_inverse=True)
     with jax.enable_x64(True):
         batch = dynamics_of(models, kind, data)
+        batch.check(conditions, data.genes)
         paths = solve_draws(batch, initial, conditions, np.asarray(start), ascending)[:, position]
     failed = int(np.isnan(paths).any(axis=(1, 2)).sum())
     if failed:
@@ -162,13 +163,19 @@ def _schedule(data: Dataset, stimuli: Stimuli, experiment: str | None) -> Schedu
     return Schedule(switches, doses)
 
 
+def _in_experiment(models: xr.Dataset, data: Dataset, experiment: str | None) -> xr.Dataset:
+    """What differs by experiment takes this one's value, or the mean of the plain ones."""
+    intervened = {each.experiment for each in data.interventions}
+    plain = [name for name in data.experiments if name not in intervened] or data.experiments
+    chosen = models.sel(experiment=list(plain) if experiment is None else [experiment])
+    varying = [name for name in models if "experiment" in models[name].dims]
+    return models.assign(chosen[varying].mean("experiment", skipna=False).data_vars)
+
+
 def _initial(
     models: xr.Dataset, data: Dataset, scenario: Scenario, on_concentrations: bool
 ) -> np.ndarray:
-    intervened = {each.experiment for each in data.interventions}
-    plain = [name for name in data.experiments if name not in intervened] or data.experiments
-    experiments = list(plain) if scenario.experiment is None else [scenario.experiment]
-    stored = models["initial"].sel(experiment=experiments).mean("experiment").variable
+    stored = models["initial"].variable
     sizes = {axis: models.sizes[axis] for axis in ("model", "gene")}
     initial = np.array(stored.set_dims(sizes).transpose(*sizes).values)
     if scenario.initial is not None:
