@@ -1,5 +1,6 @@
 """The `grnjax` command. Only the commands that compute load JAX."""
 
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,9 @@ from grnjax.errors import InputError
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Results go to standard output, and notes to standard error. Bad input exits with 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows' own encoding for pipes has no κ for NF-κB.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log, notes = logging.getLogger("grnjax"), logging.StreamHandler(sys.stderr)
     level = log.level
     log.addHandler(notes)

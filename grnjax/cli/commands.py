@@ -48,7 +48,9 @@ def demo(
     from grnjax.cli import outputs
 
     if out is not None:
-        check_destination(out, [*outputs.FIT_FILES, "data.csv", "truth.csv"], force=force)
+        check_destination(
+            out, [*outputs.FIT_FILES, "data.csv", "stimuli.csv", "truth.csv"], force=force
+        )
     o.prepare_jax()
     from grnjax.api.demo import run_demo
 

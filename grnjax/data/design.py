@@ -38,16 +38,17 @@ class Stimuli:
         ordered = {name: tuple(sorted(set(rows))) for name, rows in self.rows.items()}
         object.__setattr__(self, "rows", ordered)
         for experiment, rows in ordered.items():
+            whose = f"The stimuli of experiment {experiment!r}" if experiment else "The stimuli"
             for (time, _), (next_time, _) in pairwise(rows):
                 require(
                     time != next_time,
-                    f"The stimuli of experiment {experiment!r} have two different rows "
-                    f"for time {time:g}. Keep one.",
+                    f"{whose} have two different rows for time {time:g}. Keep one, or say in a "
+                    "column experiment where each belongs.",
                 )
             for time, doses in rows:
                 require(
                     time < np.inf and len(doses) == len(self.names) and np.isfinite(doses).all(),
-                    f"The stimuli of experiment {experiment!r} need a time and a finite dose of "
+                    f"{whose} need a time and a finite dose of "
                     f"every stimulus in the row for time {time:g}. Write 0 for off.",
                 )
 

@@ -14,7 +14,7 @@ from grnjax.data.tables.numbers import MISSING, number, numbers
 from grnjax.data.tables.table import Table, naming, one_table, table_of
 from grnjax.data.tables.times import column_times, converted, time_column, time_columns
 from grnjax.data.tables.writing import unescaped
-from grnjax.errors import InputError, listing, located, require
+from grnjax.errors import listing, located, require
 
 _LIST_HEADERS = (*headers.GENE, "regulator", "regulators", "tfs", "transcriptionfactor", "name")
 _KINDS = {
@@ -111,22 +111,30 @@ def read_gene_list(source: Source) -> list[str]:
     """Gene names: one to a line, all on one line, or a table's column of genes."""
     grid, *others = grids(source)
     require(not others, f"{name_of(source)} has several sheets. Keep the list's only.")
-    is_header = naming(_LIST_HEADERS)
-    table = table_of(grid, is_header)
-    column = table.find(_LIST_HEADERS)
-    if column is None and table.header[-1] == "x":  # R's name for a bare vector
-        column = len(table.header) - 1
-    if column is not None:
-        names = table.cells[:, column].tolist()
+    rows = [[cell for cell in row if cell] for row in grid.cells.tolist()]
+    rows = [row for row in rows if row and not row[0].startswith(("#", "```"))]
+    titles = [headers.key(" ".join(row)) for row in rows[:10]]
+    # x is R's name for a bare vector, whose rows it numbers.
+    tops = [k for k, title in enumerate(titles) if title in _LIST_HEADERS or rows[k] == ["x"]]
+    if grid.is_frame and grid.cells.shape[1] == 1:
+        tops = [0]
+    if tops:
+        from_r = rows[tops[0]] == ["x"]
+        names = [row[-1] if from_r else " ".join(row) for row in rows[tops[0] + 1 :]]
+    elif len(rows) == 1:
+        names = rows[0]
+    elif all(len(row) == 1 for row in rows):
+        names = [row[0] for row in rows]
     else:
-        rows = (table if grid.is_frame else table.header_as_row()).cells.tolist()
-        if len(rows) > 1 and len(table.header) > 1 and grid.delimiter != " ":
-            raise InputError(
-                f"{table.name} has several columns, and none is called gene. Name the column of "
-                "genes, or list one gene to a line."
-            )
-        names = [name for row in rows for name in row]
+        table = table_of(grid, naming(_LIST_HEADERS))
+        column = table.find(_LIST_HEADERS)
+        require(
+            column is not None or grid.delimiter == " ",
+            f"{table.name} has several columns, and none is called gene. Name the column of "
+            "genes, or list one gene to a line.",
+        )
+        names = list(map(" ".join, rows)) if column is None else table.cells[:, column].tolist()
     names = [unescaped(re.sub(r"[,;]$", "", name)) for name in names]
     names = [name for name in names if name == "NA" or name.casefold() not in MISSING]
-    require(names, f"{table.name} lists no gene.")
+    require(names, f"{grid.name} lists no gene.")
     return list(dict.fromkeys(names))

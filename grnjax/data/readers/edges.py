@@ -71,10 +71,7 @@ def signs(edges: EdgeList) -> list[int | None]:
     if not edges.has_header:
         if len(table.header) == 2:
             return [None] * len(edges.sources)
-        found = _sign_column(table, 2)
-        # DREAM's 1 says only that the edge exists, unless other rows say -1.
-        unsigned = all(number(cell) in (0, 1) for cell in set(table.cells[:, 2].tolist()))
-        return [None if sign and unsigned else sign for sign in found]
+        return _headerless_signs(table)
     up = table.find(["consensusstimulation", "isstimulation"])
     down = table.find(["consensusinhibition", "isinhibition"])
     column = table.find(SIGN)
@@ -84,13 +81,30 @@ def signs(edges: EdgeList) -> list[int | None]:
     column = table.find(WEIGHT[:1]) if column is None else column
     if column is None and "importance" in table.keys and "rho" in table.keys:
         column = table.keys.index("rho")
-    found = [None] * len(edges.sources) if column is None else _sign_column(table, column)
+    found: list[int | None] = [None] * len(edges.sources)
+    if column is not None:
+        found = _sign_column(table, column)
     if column is not None and table.keys[column] == "regulation" and "importance" in table.keys:
         found = [sign or None for sign in found]  # pySCENIC's 0 is an unknown sign
     if (presence := table.find(_PRESENCE)) is not None:
         present = flags(table, presence)
         return [(sign or None) if there else 0 for sign, there in zip(found, present, strict=True)]
     return found
+
+
+def _headerless_signs(table: Table) -> list[int | None]:
+    """DREAM's 1 says only that the edge exists, unless other rows say -1."""
+    found, cells = _sign_column(table, 2), table.cells[:, 2].tolist()
+    values = {cell: number(cell) for cell in set(cells) if cell.casefold() not in _SIGNS}
+    zeros = any(value == 0 for value in values.values())
+    for cell, value in values.items():
+        if zeros and value is not None and np.isnan(value):
+            raise table.error(cells.index(cell), 2, "the value is missing. Write 1 or 0.")
+    signed = any(value is not None and value < 0 for value in values.values())
+    return [
+        None if sign and cell in values and not signed else sign
+        for cell, sign in zip(cells, found, strict=True)
+    ]
 
 
 def _sign_column(table: Table, column: int) -> list[int | None]:

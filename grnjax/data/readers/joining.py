@@ -9,7 +9,6 @@ import numpy as np
 from grnjax.data import limits
 from grnjax.data.design import Intervention, Stimuli
 from grnjax.data.readers.samples import Design, Samples, check_distinct, numbered
-from grnjax.data.tables.cells import check_cells
 from grnjax.data.tables.times import converted, smallest
 from grnjax.errors import InputError, listing, near_matches, require, unknown_name
 
@@ -29,7 +28,8 @@ def joined(parts: Mapping[str, Samples]) -> Samples:
     time = [converted(t, part.design.unit, unit) for part in tables for t in part.design.time]
     experiment = [each for name, part in parts.items() for each in _experiments(name, part, parts)]
     counted = numbered(list(zip(experiment, time, strict=True)))
-    if all(part.design.replicate is None for part in tables) and "2" in counted:
+    unlabelled = not any(part.design.replicate or part.design.experiment for part in tables)
+    if unlabelled and "2" in counted:
         log.warning(
             "%s: samples of the same time are taken as replicates. If they are different courses, "
             "add a column experiment.",
@@ -64,7 +64,7 @@ def _joined_values(tables: Sequence[Samples], origin: str) -> tuple[tuple[str, .
         return tables[0].genes, tables[0].values
     genes = tuple(dict.fromkeys(gene for part in tables for gene in part.genes))
     position = {gene: index for index, gene in enumerate(genes)}
-    check_cells(len(genes) * sum(len(part.values) for part in tables), origin)
+    limits.check_cells(len(genes) * sum(len(part.values) for part in tables), origin)
     blocks = []
     for part in tables:
         own = set(part.genes)

@@ -10,6 +10,7 @@ from grnjax.data.prior import KnownEdge, Prior
 from grnjax.data.readers.conditions import share
 from grnjax.data.readers.edges import EdgeList, edge_list, is_matrix, names_edges, signs
 from grnjax.data.readers.samples import gene_names
+from grnjax.data.tables import headers
 from grnjax.data.tables.cells import Source
 from grnjax.data.tables.numbers import numbers
 from grnjax.data.tables.table import Table, one_table
@@ -108,6 +109,8 @@ def _matrix_edges(table: Table, scores: Source | None, mode: Any) -> list[KnownE
         rated = one_table(scores, names_edges)
         require(is_matrix(rated), f"{rated.name} must be a matrix labelled like {table.name}.")
         strengths, origin = _labelled(rated).reindex_like(codes).to_numpy(), rated.name
+    if table.keys[0] in headers.SOURCE:  # The corner says that the rows are the sources.
+        codes, strengths = codes.T, strengths.T
     known = []
     # A score of 0 gives the entry no say, as in the paper's equation 10.
     for row, column in np.argwhere(codes.notna().to_numpy() & (strengths != 0)):

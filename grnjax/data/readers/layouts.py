@@ -89,9 +89,11 @@ def _tables(source: Any, sheet: SampleSheet | None) -> list[Table]:
 
 
 def _holds_numbers(grid: Grid) -> bool:
-    """A sheet of notes has no two rows with two numbers each."""
+    """A sheet of notes has neither a header of ours above numbers nor two rows of numbers."""
     rows = grid.cells[:200, :200].tolist()
-    return sum(sum(bool(c) and number(c) is not None for c in row) > 1 for row in rows) > 1
+    counts = [sum(bool(cell) and number(cell) is not None for cell in row) for row in rows]
+    headed = any(time_columns(row) and after for row, after in zip(rows, counts[1:], strict=False))
+    return headed or sum(count > 1 for count in counts) > 1
 
 
 def _is_header(row: Sequence[str]) -> bool:

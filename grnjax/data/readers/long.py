@@ -53,7 +53,8 @@ def _gene_columns(table: Table, design: set[int]) -> list[int]:
     for column, (title, name) in enumerate(zip(table.header, table.keys, strict=True)):
         if column in design or (column == 0 and not title):
             continue
-        if name in headers.SAMPLE + headers.NOTES and not _has_fractions(table, column):
+        is_note = name in headers.SAMPLE + headers.NOTES and not _has_fractions(table, column)
+        if is_note or name in headers.SUMMARY:
             skipped.append(title)
         elif is_text(table, column):
             raise InputError(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from grnjax.data.limits import check_cells
 from grnjax.data.readers.samples import (
     Design,
     Samples,
@@ -23,7 +24,7 @@ from grnjax.data.readers.samples import (
 )
 from grnjax.data.readers.wide import gene_rows
 from grnjax.data.tables import headers
-from grnjax.data.tables.cells import Source, check_cells
+from grnjax.data.tables.cells import Source
 from grnjax.data.tables.numbers import is_text, numbers
 from grnjax.data.tables.table import Table, one_table
 from grnjax.data.tables.times import time_column, time_columns

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -89,9 +90,10 @@ def design_labels(table: Table, column: int, role: str) -> list[str]:
     labels = [re.sub(r"^(\d+)[.,]0+$", r"\1", label) for label in table.labels(column, role)]
     spellings: dict[str, str] = {}
     for label in dict.fromkeys(labels):
-        first = spellings.setdefault(" ".join(label.casefold().split()), label)
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+        first = spellings.setdefault(plain, label)
         # Single letters can differ on purpose, as the alleles A and a do.
-        if first != label and len(label) > 2:
+        if first != label and len(label) > 1:
             raise table.error(
                 labels.index(label),
                 column,

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from grnjax.data.limits import check_cells
 from grnjax.data.readers.samples import (
     Design,
     Samples,
@@ -16,7 +17,6 @@ from grnjax.data.readers.samples import (
     numbered,
 )
 from grnjax.data.tables import headers
-from grnjax.data.tables.cells import check_cells
 from grnjax.data.tables.numbers import decimal_mark, is_text, number, numbers
 from grnjax.data.tables.table import Table
 from grnjax.data.tables.times import header_unit, parse_time, time_columns, times

@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import os
-import zipfile
+import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,15 +17,14 @@ import numpy as np
 import pandas as pd
 from bs4.dammit import UnicodeDammit
 from jaxtyping import Int, Shaped
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from grnjax.data import limits
+from grnjax.data.tables.workbooks import is_workbook, sheets
 from grnjax.errors import InputError, require
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 TEXT = np.dtypes.StringDType()
 
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DELIMITERS = "\t;,| "
 
 
@@ -54,12 +53,12 @@ def grids(source: Source) -> list[Grid]:
     name = os.fspath(source)
     try:
         raw = _contents(Path(name).expanduser())
-        if raw.startswith(_WORKBOOK_STARTS):
+        if is_workbook(raw):
             return _sheet_grids(raw, name)
         text = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"]).unicode_markup if raw else ""
     except FileNotFoundError:
         raise InputError(f"{name} does not exist. Check the path.") from None
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, CalamineError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise InputError(
             f"{name} cannot be read: {getattr(error, 'strerror', None) or error}. "
             "Give a complete CSV, TSV or Excel file."
@@ -74,39 +73,38 @@ def name_of(source: Source) -> str:
     return "the DataFrame" if isinstance(source, pd.DataFrame) else os.fspath(source)
 
 
-def check_bytes(size: int, name: object) -> None:
-    require(
-        size <= limits.FILE_BYTES,
-        f"{name} holds more than {limits.FILE_BYTES:,} bytes, the most that is read. "
-        "Keep only the genes and samples that you need.",
-    )
-
-
-def check_cells(count: int, name: object) -> None:
-    require(
-        count <= limits.CELLS,
-        f"{name} has more than {limits.CELLS:,} cells, the most that is read. "
-        "Keep only the genes and samples that you need.",
-    )
-
-
 def _contents(path: Path) -> bytes:
-    check_bytes(path.stat().st_size, path)
-    with path.open("rb") as file:
-        # A pipe or a device states no size.
-        raw = file.read() if path.is_file() else file.read(limits.FILE_BYTES + 1)
-    check_bytes(len(raw), path)
-    if not raw.startswith(b"\x1f\x8b"):
-        return raw
-    # Measured before it is held, because the size that an archive states can be wrong.
-    with gzip.open(io.BytesIO(raw)) as packed:
-        check_bytes(packed.seek(limits.FILE_BYTES + 1), path)
-    return gzip.decompress(raw)
+    """The bytes, unpacked. They are measured before they are held: an archive's size can lie."""
+    limits.check_bytes(path.stat().st_size, path)
+    with path.open("rb") as opened:
+        # A pipe can be read only once.
+        file = opened if path.is_file() else io.BytesIO(opened.read(limits.FILE_BYTES + 1))
+        is_packed = file.read(2) == b"\x1f\x8b"
+        file.seek(0)
+        stream = gzip.GzipFile(fileobj=file) if is_packed else file
+        is_text = not is_workbook(stream.read(4))
+        marks: Counter[bytes] = Counter()
+        while block := stream.read(1 << 22):
+            limits.check_bytes(stream.tell(), path)
+            if is_text:
+                marks.update(
+                    {mark: block.count(mark) for mark in (b"\n", b"\r", b",", b";", b"\t")}
+                )
+                limits.check_rows(max(marks[b"\n"], marks[b"\r"]), path)
+                limits.check_cells(max(marks.values()), path)
+        stream.seek(0)
+        return stream.read()
 
 
 def _text_grid(text: str, name: str) -> Grid:
-    delimiter = _delimiter(list(islice(filter(str.strip, _lines(text)), 200)))
-    check_cells(text.count(delimiter) + text.count("\n"), name)
+    # R on Windows doubles the carriage return; macOS writes é as two characters.
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    first = list(islice(filter(str.strip, _lines(text)), 200))
+    longest = max(first, key=len, default="")
+    limits.check_columns(max(map(longest.count, _DELIMITERS[:-1])), name)
+    delimiter = _delimiter(first if len(longest) < 10_000 else first[:20])
+    limits.check_cells(text.count(delimiter), name)
     lines = _lines(text) if delimiter != " " else (line.strip() for line in _lines(text))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
@@ -118,8 +116,6 @@ def _text_grid(text: str, name: str) -> Grid:
 
 
 def _lines(text: str) -> Iterator[str]:
-    # R on Windows and some mail programs double the carriage return.
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     start = 0
     while start < len(text):
         end = text.find("\n", start) + 1 or len(text)
@@ -149,28 +145,14 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _sheet_grids(raw: bytes, name: str) -> list[Grid]:
-    if zipfile.is_zipfile(io.BytesIO(raw)):
-        with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-            check_bytes(sum(member.file_size for member in archive.infolist()), name)
-    book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-    sheets = [
-        book.get_sheet_by_name(each.name)
-        for each in book.sheets_metadata
-        if each.visible == SheetVisibleEnum.Visible
-    ]
-    sheets = [sheet for sheet in sheets if sheet.start is not None]
-    require(sheets, f"{name} is empty.")
-    check_cells(sum(sheet.height * sheet.width for sheet in sheets), name)
+    found = sheets(raw, name)
     return [
         _grid(
-            enumerate(
-                ([_spelled(cell) for cell in row] for row in sheet.to_python()),
-                start=(sheet.start or (0,))[0] + 1,
-            ),
-            f"{name}, sheet {sheet.name!r}" if len(sheets) > 1 else name,
-            sheet=sheet.name,
+            ((line, [_spelled(cell) for cell in row]) for line, row in rows),
+            f"{name}, sheet {sheet!r}" if len(found) > 1 else name,
+            sheet=sheet,
         )
-        for sheet in sheets
+        for sheet, rows in found.items()
     ]
 
 
@@ -191,7 +173,7 @@ def _grid(
         lines += [line for line, _ in block]
         widths += [len(row) for _, row in block]
         widest = max(widest, *widths[-len(block) :])
-        check_cells(len(lines) * widest, name)
+        limits.check_cells(len(lines) * widest, name)
         padded = [[*row, *[""] * (widest - len(row))] for _, row in block]
         blocks.append(np.strings.strip(np.array(padded, TEXT)))
     cells = np.empty((len(lines), widest), TEXT)
@@ -202,7 +184,8 @@ def _grid(
 
 def _frame_grid(frame: pd.DataFrame) -> Grid:
     name = name_of(frame)
-    check_cells(frame.size, name)
+    limits.check_columns(frame.shape[1], name)
+    limits.check_cells(frame.size, name)
     require(
         frame.columns.nlevels == 1,
         "The DataFrame's columns have several levels. Give a row per sample, with the columns "

@@ -21,6 +21,7 @@ GENE = (
 )
 VALUE = ("value", "expression", "level", "count", "counts")
 NOTES = ("note", "notes", "comment", "comments", "remark", "remarks", "description", "index")
+SUMMARY = ("total", "totals", "grandtotal", "sum", "mean", "average", "median", "stdev")
 # OmniPath's source and target hold UniProt accessions, so its symbol columns come first.
 SOURCE = (
     *("sourcegenesymbol", "source", "tf", "gene1", "regulator", "regulatorygene", "sourcegene"),

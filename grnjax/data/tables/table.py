@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Int, Shaped
 
 from grnjax.data.tables.cells import Grid, Source, grids, name_of
-from grnjax.data.tables.headers import is_unnamed, key
+from grnjax.data.tables.headers import SUMMARY, is_unnamed, key
 from grnjax.data.tables.writing import unescaped
 from grnjax.errors import InputError, listing, require
 
@@ -144,11 +144,16 @@ def table_of(grid: Grid, is_header: Recognizer) -> Table:
     if comment[top]:
         header[filled[top].argmax()] = leading[top].lstrip("# ")
     below = np.arange(len(counts)) > top
-    hidden = np.flatnonzero(below & comment & (counts >= max(counts[top], 2)))
+    hidden = np.flatnonzero(below & comment & (counts > 1) & (grid.widths >= grid.widths[top]))
     if hidden.size:
         log.warning("%s: skipped as comments: line %s.", grid.name, listing(grid.lines[hidden]))
     body = np.flatnonzero(below & ~comment & (counts > 0))
     body = _without_footnotes(body, counts, leading, counts[top])
+    # An experiment may be called Total, as in total RNA, but it has more than one row.
+    ends = [row for row in body[-3:] if _is_summary(grid.cells[row].tolist())]
+    if totals := [row for row in ends if leading.count(leading[row]) == 1]:
+        log.warning("%s: skipped as a summary: line %s.", grid.name, listing(grid.lines[totals]))
+        body = body[~np.isin(body, totals)]
     used = filled[body].any(axis=0)
 
     width = grid.widths[top]
@@ -175,6 +180,11 @@ def table_of(grid: Grid, is_header: Recognizer) -> Table:
         sheet=grid.sheet,
         has_upper_header=bool(top and filled[top - 1, 1:].sum() > 1),
     )
+
+
+def _is_summary(row: list[str]) -> bool:
+    label, *rest = filter(None, row)
+    return key(label) in SUMMARY and all(re.match(r"[-+\d.,]", cell) for cell in rest[:1])
 
 
 def _header_row(grid: Grid, counts: np.ndarray, comment: np.ndarray, is_header: Recognizer) -> int:

@@ -55,7 +55,10 @@ def time_columns(header: Sequence[str]) -> list[int]:
         else name
         for title, name in zip(header, map(headers.key, header), strict=True)
     ]
-    present = set(names)
+    # So is a T or an h that comes after other genes.
+    design = {"", *headers.EXPERIMENT, *headers.REPLICATE, *headers.BATCH, *headers.SAMPLE}
+    first = next((name for name in names if name not in design), "")
+    present = {name for name in names if len(name) > 1} | {first}
     best = next((name for name in headers.TIME if name in present), None)
     return [index for index, name in enumerate(names) if name == best]
 

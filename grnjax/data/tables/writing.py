@@ -4,11 +4,14 @@ import re
 
 import pandas as pd
 
-_FORMULA = re.compile(r"'*[=+\-@\t\r].", re.DOTALL)
+_FORMULA = re.compile(r"'*[=+\-@\t\r#].", re.DOTALL)
 
 
 def escaped(name: str) -> str:
-    """A spreadsheet runs a cell that starts with =, +, - or @, unless an apostrophe comes first."""
+    """A spreadsheet runs a cell that starts with =, +, - or @, unless an apostrophe comes first.
+
+    The same keeps a name that starts with # from being read as a comment.
+    """
     return f"'{name}" if _FORMULA.match(name) else name
 
 
