@@ -19,8 +19,8 @@ def saturate(summed: Array, height: Array, offset: Array) -> Array:
 
 
 def upstream(
-    stages: Float[Array, "stages *genes"], aim: Float[Array, "*genes"], order: Int[Array, "..."]
-) -> Float[Array, "stages *genes"]:
+    stages: Float[Array, "stages ..."], aim: Float[Array, "*genes"], order: Int[Array, "..."]
+) -> Float[Array, "stages ..."]:
     """What each stage of a chain relaxes towards. Stage 0 is the gene; `aim` enters at the last."""
     following = [jnp.where(k < order, stages[k], aim) for k in range(1, len(stages))]
     return jnp.stack([*following, jnp.broadcast_to(aim, stages.shape[1:])])

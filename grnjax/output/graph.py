@@ -129,8 +129,8 @@ def _against_truth(
 def _against_prior(edges: list[Edge], known: list[KnownEdge]) -> list[Edge]:
     by_pair = {(each.source, each.target): each for each in known}
     kinds = sorted({_evidence(each) for each in known if each.sign != 0})
-    others = [kind for kind in kinds if not _BINDING_SITE.search(kind)]
-    colours = dict(zip(others, cycle((_GREEN, *_MORE_COLOURS))))
+    others = [kind for kind in kinds if kind and not _BINDING_SITE.search(kind)]
+    colours = dict(zip(others, cycle((_GREEN, *_MORE_COLOURS)))) | {"": _GREEN}
 
     def style(edge: Edge) -> Style:
         prior = by_pair.get((edge.source, edge.target))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from jaxtyping import Bool, Float
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicSpline, PchipInterpolator
 
 from grnjax.data.batches import without_batch_offsets
 from grnjax.data.dataset import Course, Dataset
@@ -15,6 +15,9 @@ from grnjax.errors import listing, require
 from grnjax.methods.netgenerator.settings import NetGenerator
 
 log = logging.getLogger("grnjax")
+
+# Beside an interval this many times shorter, a natural spline swings far beyond the data.
+_MOST_UNEVEN = 4.5
 
 
 def with_an_input(data: Dataset) -> Dataset:
@@ -44,8 +47,9 @@ def interpolate(
     means: Float[np.ndarray, "draws times genes"],
     at: Float[np.ndarray, " points"],
 ) -> Float[np.ndarray, "draws points genes"]:
-    """Natural cubic splines through the values that are there; NaN for a gene with none.
+    """Cubic splines through the values that are there; NaN for a gene with none.
 
+    They are natural, or shape-preserving where the times are very uneven.
     Backwards a course goes on straight, for one sampling interval at most; forwards it holds.
     """
     values = np.full((len(means), len(at), means.shape[2]), np.nan)
@@ -54,7 +58,10 @@ def interpolate(
         if len(knots) == 1:
             values[..., gene] = known
         elif len(knots) > 1:
-            spline = CubicSpline(knots, known, axis=1, bc_type="natural")
+            if np.abs(np.diff(np.log(np.diff(knots)))).max(initial=0) > np.log(_MOST_UNEVEN):
+                spline = PchipInterpolator(knots, known, axis=1)
+            else:
+                spline = CubicSpline(knots, known, axis=1, bc_type="natural")
             back = np.clip(at - knots[0], knots[0] - knots[1], 0)
             values[..., gene] = spline(np.clip(at, knots[0], knots[-1])) + back * spline(
                 knots[:1], 1
@@ -155,7 +162,7 @@ class TimeCourses:
         return np.stack([np.pad(each, (0, longest - len(each)), "edge") for each in columns], 1)
 
     def rest_dose(self, experiment: str) -> Float[np.ndarray, " stimuli"]:
-        """The doses that leave the experiment at rest: what it grew in, and what the control got."""
+        """The doses that leave the experiment at rest: its medium, and what the control got."""
         grown_in = self.data.stimuli.schedule(experiment).doses[0]
         if self.control is None:
             return grown_in

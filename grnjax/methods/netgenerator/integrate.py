@@ -41,7 +41,7 @@ class ExponentialEuler(diffrax.AbstractSolver):
 
 def integrate(
     velocity: Velocity, increment: Increment, start: Float[Array, "*state"], steps: int
-) -> Float[Array, "steps+1 *state"]:
+) -> Float[Array, "nodes ..."]:
     """The state at every node. A failed solve is NaN throughout, so that no fit can accept it."""
     solution = diffrax.diffeqsolve(
         diffrax.ODETerm(lambda time, state, _: velocity(_index(time), state)),  # type: ignore[arg-type]

@@ -18,7 +18,8 @@ from grnjax.methods.netgenerator.problem import Courses, Layout, Measurements, M
 GAIN_SD = 1.0
 NEGLIGIBLE_GAIN = 0.3
 EXPECTED_CONNECTIONS = 2.0
-ORDER_PENALTY = 2.0
+# The log odds against each further lag in a chain.
+ORDER_PENALTY = 3.0
 _SIGMOID_SD = (1.0, 1.5)
 _MOST_STEPS = 25
 _TOLERANCE = 0.02
@@ -57,7 +58,7 @@ class Setting(NamedTuple):
 
 
 class Refit(NamedTuple):
-    """A gene's parameters are its log time, its sigmoid's two if it has one, and its pool's gains."""
+    """A gene's parameters are its log time, any of its sigmoid, and its pool's gains."""
 
     model: Model
     score: Float[Array, ""]
@@ -101,6 +102,7 @@ def edge_log_odds(
 
 
 def base_log_odds(rules: Rules) -> Float[Array, " genes"]:
+    """Of a connection about which nothing is known."""
     share = jnp.minimum(EXPECTED_CONNECTIONS / jnp.maximum(rules.allowed.sum(axis=1), 1), 0.5)
     return jax.scipy.special.logit(share)
 

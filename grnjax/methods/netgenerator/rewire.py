@@ -21,18 +21,15 @@ from grnjax.methods.netgenerator.screen import sweep
 # The log-normal prior of a time constant, as normal pieces at these quantiles.
 _PIECES = np.linspace(-2.8, 2.8, 8)
 _PIECE_WIDTH = 0.45
-PLAUSIBLE = 2.5
-CONSENSUS_LEVEL = 0.5
+_BY_GENE = Scales._make([0, None, None, 0])
 
 
 class Proposals(NamedTuple):
     """For each gene, the sub-model it would take if the other genes kept their structure."""
 
-    likeliest: Model
+    model: Model
     advantage: Float[Array, " genes"]
     """The predicted rise in score."""
-    typical: Model
-    """Of the plausible sub-models, the one that shares most connections with all the others."""
 
 
 def subsets(pool: int, most: int) -> np.ndarray:
@@ -47,47 +44,34 @@ def subsets(pool: int, most: int) -> np.ndarray:
 
 
 def propose(fit: Refit, setting: Setting, scales: Scales, layout: Layout) -> Proposals:
-    model, rules = fit.model, setting.rules
     pool = setting.pool.shape[1]
     choices = subsets(pool, min(layout.slots, pool))
     members = (choices[..., None] == np.arange(pool)).any(axis=1)
     bounds = log_time_range(setting.problem.grid)
 
-    def for_gene(
-        gram: Array, own: Model, rules: Rules, odds: Array, strength: Array
-    ) -> tuple[Model, Array, Model]:
-        scores, log_times, gains = _weigh(gram, own, rules, odds, strength, choices, scales, bounds)
+    def for_gene(gram: Array, own: Model, rules: Rules, odds: Array, shared: Scales) -> Proposals:
+        scores, log_times, gains = _weigh(gram, own, rules, odds, shared, choices, bounds)
         valid = (members <= rules.allowed).all(axis=1) & (members >= rules.required).all(axis=1)
         valid &= members.sum(axis=1) <= rules.most_connections
-        scores = jnp.where(valid & jnp.isfinite(scores), scores, -jnp.inf)
-
-        def sub_model(flat: Array) -> Model:
-            stage, choice = jnp.unravel_index(flat, scores.shape)
-            gain = jnp.zeros(pool + 1).at[jnp.asarray(choices)[choice]].set(gains[:, stage, choice])
-            connected = jnp.asarray(members)[choice]
-            return Model(connected, stage + 1, log_times[stage, choice], gain[:-1], own.sigmoid)
-
+        scores = jnp.where(valid, jnp.nan_to_num(scores, nan=-1e30, posinf=-1e30), -jnp.inf)
+        stage, choice = jnp.divmod(jnp.argmax(scores), len(choices))
+        gain = gains[:, stage, choice] @ (jnp.asarray(choices)[choice, :, None] == np.arange(pool))
+        connected = jnp.asarray(members)[choice]
         same = (members == own.connected).all(axis=1)
-        now = jnp.max(jnp.where(same, scores[own.order - 1], -jnp.inf))
-        inclusion = jax.nn.softmax(scores.ravel()).reshape(scores.shape).sum(axis=0) @ members
-        agreement = members @ (inclusion - CONSENSUS_LEVEL) + 1e-6 * (scores - scores.max())
-        typical = jnp.argmax(jnp.where(scores > scores.max() - PLAUSIBLE, agreement, -jnp.inf))
-        return sub_model(jnp.argmax(scores)), scores.max() - now, sub_model(typical)
-
-    likeliest, advantage, typical = jax.vmap(for_gene)(
-        _grams(fit, setting, scales, layout),
-        model._replace(connected=setting.pooled(model.connected)),
-        rules,
-        refit.base_log_odds(setting.problem.rules),
-        scales.prior_strength,
-    )
-
-    def spread(each: Model) -> Model:
-        return each._replace(
-            connected=setting.spread(each.connected), gain=setting.spread(each.gain)
+        return Proposals(
+            Model(connected, stage + 1, log_times[stage, choice], gain, own.sigmoid),
+            scores.max() - jnp.max(jnp.where(same, scores[own.order - 1], -jnp.inf)),
         )
 
-    return Proposals(spread(likeliest), jnp.nan_to_num(advantage, nan=0.0), spread(typical))
+    best, advantage = jax.vmap(for_gene, (0, 0, 0, 0, _BY_GENE))(
+        _grams(fit, setting, scales, layout),
+        fit.model._replace(connected=setting.pooled(fit.model.connected)),
+        setting.rules,
+        refit.base_log_odds(setting.problem.rules),
+        scales,
+    )
+    best = best._replace(connected=setting.spread(best.connected), gain=setting.spread(best.gain))
+    return Proposals(best, advantage)
 
 
 def _grams(fit: Refit, setting: Setting, scales: Scales, layout: Layout) -> Array:
@@ -126,9 +110,8 @@ def _weigh(
     own: Model,
     rules: Rules,
     odds: Array,
-    strength: Array,
-    choices: np.ndarray,
     scales: Scales,
+    choices: np.ndarray,
     bounds: tuple[Array, Array],
 ) -> tuple[Array, Array, Array]:
     """Scores and log times by (order, choice), and gains by (slot, order, choice)."""
@@ -157,7 +140,7 @@ def _weigh(
     doubt = -diagonal[:slots, None]
     slot = np.minimum(choices.T, pool - 1)[:, None]
     of_slots = Rules(*(each[slot] if each.ndim else each for each in rules))
-    edges = refit.edge_log_odds(of_slots, odds, strength, gains, doubt)
+    edges = refit.edge_log_odds(of_slots, odds, scales.prior_strength, gains, doubt)
     edges -= (of_slots.required & (of_slots.sign * gains < 0)) * gains**2 / (2 * doubt)
     structure = jnp.sum(jnp.where(used[:, None], edges, 0), axis=0)
     structure -= refit.ORDER_PENALTY * jnp.arange(len(pull))[:, None]

@@ -117,7 +117,7 @@ def lanes_per_batch(problem: Problem, layout: Layout, wanted: int) -> int:
     """The size of equal batches that fit an accelerator's memory."""
     nodes, experiments, genes = problem.measured.weight.shape
     sources = problem.rules.allowed.shape[1]
-    pool = min(max(joint.POOL, layout.slots), sources - 1)
+    pool = joint.pool_size(layout, sources)
     choices = sum(math.comb(pool, size) for size in range(layout.slots + 1))
     parameters = genes * (pool + 3)
     numbers = (

@@ -8,8 +8,8 @@ from jaxtyping import Float
 from grnjax.data.candidates import Candidates
 from grnjax.errors import listing, require
 from grnjax.methods.netgenerator.courses import TimeCourses
-from grnjax.methods.netgenerator.joint import PRIOR_STRENGTH, SMALLEST_VARIANCE
 from grnjax.methods.netgenerator.problem import Grid, Layout, Measurements, Problem, Rules
+from grnjax.methods.netgenerator.scales import PRIOR_STRENGTH, SMALLEST_VARIANCE
 from grnjax.methods.netgenerator.settings import MOST_CONNECTIONS, NetGenerator
 
 USUAL_NOISE = 0.05

@@ -91,9 +91,9 @@ def starts(outcomes: Outcome, rest: np.ndarray, courses: TimeCourses, units: Uni
         {"experiment": courses.experiments, "gene": list(courses.data.genes)},
     )
     # A control that was subtracted stays at rest.
-    usual = fitted["rest"].mean("experiment")
     filled = fitted.reindex(experiment=list(courses.data.experiments))
-    return filled.fillna({"rest": usual, "initial": usual, "head_start": 0.0})
+    usual = fitted["rest"].mean("experiment")
+    return filled.map(lambda each: each.fillna(0.0 if each.name == "head_start" else usual))
 
 
 def constants(courses: TimeCourses, units: Units) -> xr.Dataset:

@@ -1,0 +1,55 @@
+"""The nominal fit and its resamples, compilation included, against the heuristic in SciPy."""
+
+import json
+import time
+
+import jax
+import numpy as np
+from netgenerator_common import crosstalk, data_folder, parser, result_path
+from netgenerator_scipy import Heuristic
+
+import grnjax
+from grnjax.engine.batch import usable_cores
+
+
+def seconds(data: grnjax.Dataset, method: grnjax.NetGenerator) -> float:
+    start = time.perf_counter()
+    grnjax.infer(data, method, progress=False)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--resamples", type=int, default=100)
+    options.add_argument("--scipy-runs", type=int, default=3, help="timed, then extrapolated")
+    options.add_argument("--against-cpu", action="store_true", help="time this host's CPU as well")
+    arguments = options.parse_args()
+    jax.config.update("jax_enable_compilation_cache", False)
+    data, _ = next(crosstalk(data_folder(arguments), "fct"))
+    method, fits = grnjax.NetGenerator(resamples=arguments.resamples), 1 + arguments.resamples
+    figures = {"device": jax.devices()[0].device_kind, "cores": usable_cores(), "fits": fits}
+    figures |= {"first_s": seconds(data, method), "again_s": seconds(data, method)}
+    if arguments.against_cpu:
+        with jax.default_device(jax.devices("cpu")[0]):
+            figures |= {"cpu_first_s": seconds(data, method), "cpu_again_s": seconds(data, method)}
+
+    runs, rng = [], np.random.default_rng(0)
+    shape = (len(set(data.time)), len(data.experiments), len(data.genes))
+    for run in range(arguments.scipy_runs):
+        noise = 0.05 * rng.standard_normal(shape) * (run > 0)
+        noise[0] = 0
+        start = time.perf_counter()
+        Heuristic(data, grnjax.NetGenerator.paper(), noise).run()
+        runs.append(time.perf_counter() - start)
+    if runs:
+        serial = np.mean(runs) * fits
+        figures |= {"scipy_runs_s": runs, "scipy_all_s": serial}
+        figures["ratio"] = serial / figures["first_s"]
+        figures["ratio_if_scipy_used_every_core"] = figures["ratio"] / usable_cores()
+    text = json.dumps(figures, indent=2)
+    result_path("netgenerator_speed.json").write_text(text)
+    print(text)
+
+
+if __name__ == "__main__":
+    main()
