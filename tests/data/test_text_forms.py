@@ -37,6 +37,7 @@ SAVED = {
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "gzip": gzip.compress(CLEAN.encode()),
     "titles": "Time course\nExported,2024-03-01\n\n" + CLEAN,
+    "title that names a column": "Experiment,run 3,of,March,2024\n" + CLEAN,
     "padded title": "qPCR results,,,,,\n,,,,,\n" + CLEAN,
     "excel's sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "comments": lines('# a 5" plate, at 37 C', HEADER, *ROWS[:2], "# next day", *ROWS[2:]),
@@ -89,6 +90,10 @@ REFUSED = {
     "time,A\n30min,1\n2h,2\n4,3\n": r"line 4.*has no unit",
     "when,A,B\n0,1.5,2\n1,2,3\n": r"no column time.*'when'",
     "elapsed,SOX9,T\n0,1.5,2\n1,2,3\n": r"no column time",
+    "time,A\n10,1,5\n20,2,6\n": r"line 2: the row has more cells",
+    "gene,0,6\nA,1,2,3\nB,4,5,6\n": r"line 2: the row has more cells",
+    "day,hour,A\n0,6,1\n1,0,2\n": r"column 'day': it is a second column of times",
+    "time,0,6\n1017,1,2\n1018,3,4\n": r"could be the header or the first column",
     "0,1.5,2.5\n1,2.5,3.5\n2,1.5,1\n": r"no column time",
     "A,0.5,0.7,0.9\nB,1,2,3\n": r"no column time",
     "gene,wt_0h,wt_2h\nA,1,2\nB,3,4\n": r"sample sheet",
@@ -132,6 +137,8 @@ def test_unusual_names_stay_genes(file, genes):
 def test_a_gene_called_t_is_no_header(file):
     data = read(file(",0,2,4\nSOX9,1,2,3\nT,4,5,6\nh,7,8,9\n"))
     assert data.genes == ("SOX9", "T", "h")
+    annotated = read(file(",about,0,2\nT,brachyury,4,5\nprotein,total,7,8\n"))
+    assert (annotated.genes, annotated.time.tolist()) == (("T", "protein"), [0, 2])
 
 
 def test_three_decimals_after_a_semicolon(file):

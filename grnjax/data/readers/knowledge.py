@@ -1,5 +1,6 @@
 """Prior knowledge, from edge lists and from NetGenerator's connection matrices."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -15,6 +16,8 @@ from grnjax.data.tables.cells import Source
 from grnjax.data.tables.numbers import numbers
 from grnjax.data.tables.table import Table, one_table
 from grnjax.errors import InputError, located, require
+
+log = logging.getLogger("grnjax")
 
 _MODES = {"flex": "flexible", "fixed": "fix"}
 _CODES: Mapping[float, int | None] = {0: 0, 1: None, 10: 1, -10: -1}
@@ -59,6 +62,11 @@ def _listed_edges(edges: EdgeList, default_mode: str) -> list[KnownEdge]:
     _refuse_misspelled(table)
     strength, mode = table.find(["strength"]), table.find(["mode"])
     evidence = table.find(["evidence"])
+    if strength is None and (rating := table.find(["confidence", "score"])) is not None:
+        log.warning(
+            "%s: the column %r is not used. Strengths come from a column strength, from 0 to 1.",
+            *(table.name, table.header[rating]),
+        )
     known = []
     first: dict[tuple[str, str], KnownEdge] = {}
     for row, sign in enumerate(signs(edges)):

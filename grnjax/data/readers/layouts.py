@@ -101,8 +101,11 @@ def _is_header(row: Sequence[str]) -> bool:
     if is_midas(row) or headers.key(first) in _DESIGN_ROWS:
         return True
     # The row of a gene called T or h is no header.
-    is_values = all(number(cell) is not None for cell in row[1:])
-    return bool(time_columns(row)) and (not is_values or headers.key(first).startswith("time"))
+    return any(
+        headers.key(row[column]).startswith("time")
+        or not any(cell and number(cell) is not None for cell in row)
+        for column in time_columns(row)
+    )
 
 
 def _read(table: Table) -> Samples:

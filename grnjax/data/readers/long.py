@@ -56,6 +56,11 @@ def _gene_columns(table: Table, design: set[int]) -> list[int]:
         is_note = name in headers.SAMPLE + headers.NOTES and not _has_fractions(table, column)
         if is_note or name in headers.SUMMARY:
             skipped.append(title)
+        elif name in headers.TIME and name.startswith(("time", "day", "hour", "minute")):
+            raise InputError(
+                f"{table.name}, column {title!r}: it is a second column of times. Keep one, with "
+                "the whole time since the start."
+            )
         elif is_text(table, column):
             raise InputError(
                 f"{table.name}, column {repr(title) if title else column + 1}: it holds text such "

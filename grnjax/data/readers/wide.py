@@ -35,12 +35,18 @@ def has_times_as_header(table: Table) -> bool:
     timed = [time for title in table.header[1:] if (time := parse_time(title))]
     if 2 * len(timed) < max(len(table.header) - 3, 3) or number(table.header[0] or "x") is not None:
         return False
-    own = time_columns(table.header)
+    own, course = time_columns(table.header), [value for value, _ in timed]
     if own:
-        cells = table.cells[:1000, own[0]].tolist()
-        return own == [0] and 2 * sum(parse_time(cell) is None for cell in cells) > len(cells)
+        down = [parse_time(cell) for cell in table.cells[:1000, own[0]].tolist()]
+        if 2 * down.count(None) > len(down):
+            return own == [0]
+        require(
+            own != [0] or 0 not in course or any(time and time[0] <= 1 for time in down),
+            f"{table.name}: the times could be the header or the first column. If genes are in "
+            "rows, write gene in the first cell; if not, add a column experiment before it.",
+        )
+        return False
     # Otherwise the first row of a file without a header would pass for one.
-    course = [value for value, _ in timed]
     named = table.keys[0] in (*headers.GENE, "", "id", "name")
     bare = not any(re.match(r"[xX]\d", title) for title in table.header)
     return bare if named and 0 not in course else 0 in course and (named or course[0] == 0)

@@ -97,9 +97,9 @@ def _contents(path: Path) -> bytes:
 
 
 def _text_grid(text: str, name: str) -> Grid:
-    # R on Windows doubles the carriage return; macOS writes é as two characters.
+    # R on Windows doubles the carriage return.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    text = _composed(text)
     first = list(islice(filter(str.strip, _lines(text)), 200))
     longest = max(first, key=len, default="")
     limits.check_columns(max(map(longest.count, _DELIMITERS[:-1])), name)
@@ -158,7 +158,14 @@ def _sheet_grids(raw: bytes, name: str) -> list[Grid]:
 
 def _spelled(cell: object) -> str:
     """Workbooks and DataFrames hold the label 1 as the float 1.0."""
-    return str(float(cell)).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if isinstance(cell, float):
+        return str(float(cell)).removesuffix(".0")
+    return _composed(str(cell))
+
+
+def _composed(text: str) -> str:
+    """macOS writes é as two characters, and web pages bring spaces that do not break."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _grid(

@@ -17,7 +17,17 @@ BATCH = ("batch", "batchid")
 SAMPLE = ("sample", "samples", "sampleid", "samplename", "library", "run", "filename", "file", "id")
 GENE = (
     *("gene", "genes", "genesymbol", "symbol", "genename", "hgncsymbol", "geneid", "protein"),
-    *("probe", "probeid", "idref", "feature"),
+    *(
+        "probe",
+        "probeid",
+        "idref",
+        "feature",
+        "orf",
+        "locus",
+        "transcript",
+        "ensemblid",
+        "entrezid",
+    ),
 )
 VALUE = ("value", "expression", "level", "count", "counts")
 NOTES = ("note", "notes", "comment", "comments", "remark", "remarks", "description", "index")
@@ -25,9 +35,9 @@ SUMMARY = ("total", "totals", "grandtotal", "sum", "mean", "average", "median", 
 # OmniPath's source and target hold UniProt accessions, so its symbol columns come first.
 SOURCE = (
     *("sourcegenesymbol", "source", "tf", "gene1", "regulator", "regulatorygene", "sourcegene"),
-    *("transcriptionfactor", "from"),
+    *("transcriptionfactor", "from", "node1", "regulators", "sources"),
 )
-TARGET = ("targetgenesymbol", "target", "gene2", "targetgene", "to")
+TARGET = ("targetgenesymbol", "target", "gene2", "targetgene", "to", "node2", "targets")
 
 _UNIT = re.compile(r"\s*[(\[][^)\]]*[)\]]$")
 

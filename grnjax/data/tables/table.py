@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Int, Shaped
 
 from grnjax.data.tables.cells import Grid, Source, grids, name_of
-from grnjax.data.tables.headers import SUMMARY, is_unnamed, key
+from grnjax.data.tables.headers import GENE, SUMMARY, TIME, is_unnamed, key
 from grnjax.data.tables.writing import unescaped
 from grnjax.errors import InputError, listing, require
 
@@ -157,10 +157,12 @@ def table_of(grid: Grid, is_header: Recognizer) -> Table:
     used = filled[body].any(axis=0)
 
     width = grid.widths[top]
-    if body.size and (grid.widths[body] == width + 1).all() and used[width] and not comment[top]:
-        # R's write.table gives the row names no header.
+    one_short = body.size and (grid.widths[body] == width + 1).all() and used[width]
+    if one_short and _has_row_names(header, grid.cells[body, 0].tolist()):
         header, width = ["", *header[:-1]], width + 1
-    if is_header(header) and (beyond := filled[body, width:].any(axis=1)).any():
+    # Lines of plain words, as in a list of genes, differ in length.
+    is_table = grid.delimiter != " " or is_header(header)
+    if is_table and (beyond := filled[body, width:].any(axis=1)).any():
         raise InputError(
             f"{grid.name}, line {grid.lines[body[beyond.argmax()]]}: the row has more cells than "
             f"the header's {width}. Look for a stray {grid.delimiter!r} or a missing column name."
@@ -182,6 +184,15 @@ def table_of(grid: Grid, is_header: Recognizer) -> Table:
     )
 
 
+def _has_row_names(header: list[str], first: list[str]) -> bool:
+    """Whether a header that is one cell short is R's, rather than one that lost its last name."""
+    if key(header[0]) in GENE + TIME and header[1][:1].isdecimal():
+        return False
+    if key(header[0]) in TIME and first[0][:1].isdecimal():
+        return first == [str(row + 1) for row in range(len(first))]
+    return len(set(first)) == len(first)
+
+
 def _is_summary(row: list[str]) -> bool:
     label, *rest = filter(None, row)
     return key(label) in SUMMARY and all(re.match(r"[-+\d.,]", cell) for cell in rest[:1])
@@ -198,8 +209,7 @@ def _header_row(grid: Grid, counts: np.ndarray, comment: np.ndarray, is_header: 
     above = wide[0] - 1
     if not named and above >= 0 and comment[above] and counts[above] >= typical:
         return above if is_header(grid.cells[above].tolist()) else wide[0]
-    full = [row for row in named if counts[row] >= typical - 1]
-    return int((full or named or wide)[0])
+    return int(max(named, key=lambda row: min(counts[row], typical), default=wide[0]))
 
 
 def _without_footnotes(
