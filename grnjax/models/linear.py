@@ -88,7 +88,7 @@ class LinearDynamics(Dynamics):
         )
 
     def start(self, initial: Float[Array, " genes"], conditions: Conditions) -> ChainState:
-        left = conditions.synthesis_left
+        left = jnp.asarray(conditions.synthesis_left)
         following = left == self.course_share
         level = jnp.where((left < 1) & ~following, self._knocked_down(left), initial)
         stages = (level - self.rest) / self.level_unit + self.head_start

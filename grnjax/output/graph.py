@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from grnjax.data.read import read_gold, read_prior
 from grnjax.errors import listing, require
 from grnjax.results.result import Result
 
-Table = str | os.PathLike[str] | pd.DataFrame
+Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 NodeKind = Literal["gene", "stimulus", "unmeasured"]
 
 
@@ -75,7 +75,7 @@ def graph_of(
     nodes |= dict.fromkeys(data.genes, "gene")
     shown = table["selected"] if min_confidence is None else table["confidence"] >= min_confidence
     columns = ["source", "target", "sign", "confidence"]
-    edges = [Edge(*row, INFERRED) for row in table.loc[shown, columns].itertuples(index=False)]
+    edges = [Edge._make((*row, INFERRED)) for row in table[shown][columns].itertuples(index=False)]
     candidates = set(zip(table["source"], table["target"], strict=True))
     if truth is not None:
         edges = _against_truth(edges, read_gold(truth), nodes, candidates)

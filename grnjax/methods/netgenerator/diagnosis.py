@@ -25,7 +25,8 @@ def diagnose(
         "unstable_resamples": int(np.sum(poles[1:] >= 0)),
         "unconverged_resamples": int(np.sum(~outcomes.converged[1:])),
     }
-    faults, notes = [], []
+    faults: list[str] = []
+    notes: list[str] = []
     if poles[0] >= 0:
         faults.append(
             f"The model is unstable (a pole at {poles[0]:+.3g}), so its simulations run away; "

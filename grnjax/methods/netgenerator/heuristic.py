@@ -119,7 +119,8 @@ def _basic_model(
         return choose(grown, best, current), jnp.array(False), grown
 
     bare = screen.estimate(rules.required, first_order, gram, rates, rules, layout)
-    return jax.lax.while_loop(lambda state: state[2], grow, (bare, True, True))[0]
+    yes = jnp.array(True)
+    return jax.lax.while_loop(lambda state: state[2], grow, (bare, yes, yes))[0]
 
 
 def _improved(
@@ -170,7 +171,7 @@ def _improved(
         return current, jnp.where(good_enough, jnp.maximum(phase, _PRUNING), phase)
 
     start = _unfitted(sources, layout)._replace(model=basic.model)
-    return jax.lax.while_loop(lambda state: state[1] < _DONE, move, (start, _BASIC))[0]
+    return jax.lax.while_loop(lambda state: state[1] < _DONE, move, (start, jnp.array(_BASIC)))[0]
 
 
 def _promise(fitted: Fitted, gram: Array, rates: Array, rules: Rules, layout: Layout) -> Array:

@@ -44,7 +44,7 @@ def integrate(
 ) -> Float[Array, "nodes ..."]:
     """The state at every node. A failed solve is NaN throughout, so that no fit can accept it."""
     solution = diffrax.diffeqsolve(
-        diffrax.ODETerm(lambda time, state, _: velocity(_index(time), state)),  # type: ignore[arg-type]
+        diffrax.ODETerm(lambda time, state, _: velocity(_index(time), state)),
         ExponentialEuler(increment),
         0.0,
         float(steps),

@@ -68,7 +68,7 @@ def improve(
 
 
 def _unfitted(model: Model, setting: Setting) -> _Peak:
-    (genes, pool), rows = setting.pool.shape, setting.problem.measured.count.size
+    (genes, pool), rows = setting.pool.shape, setting.problem.measured.counts.size
     width = 1 + model.sigmoid.shape[1] + pool
     fit = Refit(
         model,

@@ -4,13 +4,15 @@ Levels are distances from rest over the gene's largest response, doses are chang
 stimulus's largest change, and the longest experiment lasts 1.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from grnjax.models.linear import saturate
 
+AnyArray: TypeAlias = Any
+"""NumPy's on the host, JAX's inside the search."""
 Courses = Float[Array, "nodes experiments genes"]
 
 SLOWEST_DECAY = 0.05
@@ -26,38 +28,38 @@ class Grid(NamedTuple):
     Shorter experiments are padded with steps of length zero.
     """
 
-    steps: Float[Array, "nodes-1 experiments"]
-    doses: Float[Array, "nodes-1 experiments stimuli"]
-    knocked_out: Bool[Array, "experiments genes"]
-    activity: Float[Array, "experiments genes"]
-    fastest_decay: Float[Array, ""]
-    first_sample: Int[Array, " experiments"]
+    steps: Float[AnyArray, "nodes-1 experiments"]
+    doses: Float[AnyArray, "nodes-1 experiments stimuli"]
+    knocked_out: Bool[AnyArray, "experiments genes"]
+    activity: Float[AnyArray, "experiments genes"]
+    fastest_decay: Float[AnyArray, ""]
+    first_sample: Int[AnyArray, " experiments"]
     """Its node, which is not 0 where the start is extrapolated."""
 
 
 class Measurements(NamedTuple):
-    weight: Float[Array, "nodes experiments genes"]
+    weight: Float[AnyArray, "nodes experiments genes"]
     """The w of equation 9; each gene's sum to 1."""
-    node: Int[Array, "times experiments"]
-    count: Float[Array, "times experiments genes"]
+    node: Int[AnyArray, "times experiments"]
+    counts: Float[AnyArray, "times experiments genes"]
     """How many measurements stand behind the mean at `node`; 0 at the start, the reference."""
-    start_count: Float[Array, "experiments genes"]
-    replicate_variance: Float[Array, " genes"]
+    start_count: Float[AnyArray, "experiments genes"]
+    replicate_variance: Float[AnyArray, " genes"]
     """Of one measurement; 0 without replicates."""
 
 
 class Rules(NamedTuple):
     """What may be chosen and at what price. Every field has a row per target gene."""
 
-    allowed: Bool[Array, "*genes sources"]
-    required: Bool[Array, "*genes sources"]
-    belief: Float[Array, "*genes sources"]
-    sign: Int[Array, "*genes sources"]
-    most_connections: Int[Array, "*genes"]
-    allowed_error: Float[Array, "*genes"]
-    grow_threshold: Float[Array, "*genes"]
-    prune_threshold: Float[Array, "*genes"]
-    prior_weight: Float[Array, "*genes"]
+    allowed: Bool[AnyArray, "*genes sources"]
+    required: Bool[AnyArray, "*genes sources"]
+    belief: Float[AnyArray, "*genes sources"]
+    sign: Int[AnyArray, "*genes sources"]
+    most_connections: Int[AnyArray, "*genes"]
+    allowed_error: Float[AnyArray, "*genes"]
+    grow_threshold: Float[AnyArray, "*genes"]
+    prune_threshold: Float[AnyArray, "*genes"]
+    prior_weight: Float[AnyArray, "*genes"]
 
 
 class Problem(NamedTuple):
@@ -66,9 +68,9 @@ class Problem(NamedTuple):
     grid: Grid
     measured: Measurements
     rules: Rules
-    learn_noise: Bool[Array, ""]
+    learn_noise: Bool[AnyArray, ""]
     """Whether the joint search estimates the noise, rather than take it from the allowed error."""
-    learn_prior_weight: Bool[Array, ""]
+    learn_prior_weight: Bool[AnyArray, ""]
 
 
 class Layout(NamedTuple):
@@ -86,11 +88,11 @@ class Model(NamedTuple):
     the time constant of a fast gene, and gains stay of order one even for a pure integrator.
     """
 
-    connected: Bool[Array, "*genes sources"]
-    order: Int[Array, "*genes"]
-    log_time: Float[Array, "*genes"]
-    gain: Float[Array, "*genes sources"]
-    sigmoid: Float[Array, "*genes shape"]
+    connected: Bool[AnyArray, "*genes sources"]
+    order: Int[AnyArray, "*genes"]
+    log_time: Float[AnyArray, "*genes"]
+    gain: Float[AnyArray, "*genes sources"]
+    sigmoid: Float[AnyArray, "*genes shape"]
     """Log height and offset, or empty for a linear model."""
 
     @property

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from grnjax.methods.netgenerator import problem as limits
 from grnjax.methods.netgenerator import system
-from grnjax.methods.netgenerator.lbfgs import choose
+from grnjax.methods.netgenerator.marquardt import Parameters, descend
 from grnjax.methods.netgenerator.problem import Courses, Layout, Measurements, Model, Problem, Rules
 
 # Every course is scaled to reach 1, so gains are of order one, and a tiny one is no regulation.
@@ -21,8 +21,6 @@ EXPECTED_CONNECTIONS = 2.0
 # The log odds against each further lag in a chain.
 ORDER_PENALTY = 3.0
 _SIGMOID_SD = (1.0, 1.5)
-_MOST_STEPS = 25
-_TOLERANCE = 0.02
 
 
 class Scales(NamedTuple):
@@ -77,10 +75,10 @@ def misfit(levels: Courses, courses: Courses, measured: Measurements) -> tuple[A
     Centring puts the noise of the first sample into every later one; this takes it out again.
     """
     gap = jnp.take_along_axis(levels - courses, measured.node[..., None], axis=0)
-    total = measured.count.sum(axis=0)
-    mean = jnp.sum(measured.count * gap, axis=0) / jnp.maximum(total, 1e-12)
+    total = measured.counts.sum(axis=0)
+    mean = jnp.sum(measured.counts * gap, axis=0) / jnp.maximum(total, 1e-12)
     trust = measured.start_count / (measured.start_count + total)
-    return jnp.sqrt(measured.count) * (gap - (1 - jnp.sqrt(trust)) * mean), (trust - 1) * mean
+    return jnp.sqrt(measured.counts) * (gap - (1 - jnp.sqrt(trust)) * mean), (trust - 1) * mean
 
 
 def residuals_of(model: Model, setting: Setting, scales: Scales, stages: int) -> Array:
@@ -108,7 +106,7 @@ def base_log_odds(rules: Rules) -> Float[Array, " genes"]:
 
 
 def refit(start: Model, setting: Setting, scales: Scales, layout: Layout) -> Refit:
-    """Levenberg-Marquardt within the bounds. No unstable or unsolved step is ever accepted."""
+    """Fits the structure of `start` within the bounds, through stable systems only."""
     genes, extra = start.sigmoid.shape
     connected = setting.pooled(start.connected)
 
@@ -133,45 +131,20 @@ def refit(start: Model, setting: Setting, scales: Scales, layout: Layout) -> Ref
     low = packed(quickest, limits.SIGMOID_LOW, lowest)
     high = packed(slowest, limits.SIGMOID_HIGH, highest)
 
-    def curvature(jacobian: Array, free: Array, damping: Array | float) -> Array:
-        matrix = jacobian.T @ jacobian * (free[:, None] & free)
-        return matrix + jnp.diag(precision * (1 + damping))
-
-    def advance(state: _Descent) -> _Descent:
-        jacobian, residuals = jax.jacfwd(
-            lambda at: (residuals_of(unpacked(at), setting, scales, layout.stages),) * 2,
-            has_aux=True,
-        )(state.trial)
-        value = (residuals @ residuals + precision @ (state.trial - mean) ** 2) / 2
-        lower = (value < state.best.value) & jnp.isfinite(jacobian).all()
-        lower &= system.is_stable(unpacked(state.trial), layout.stages)
-        best = choose(lower, _Point(state.trial, value, residuals, jacobian), state.best)
-        damping = jnp.where(lower, state.damping / 4, 8 * state.damping + 4)
-        gradient = best.residuals @ best.jacobian + precision * (best.point - mean)
-        held = ((best.point <= low) & (gradient > 0)) | ((best.point >= high) & (gradient < 0))
-        free = active & ~held
-        factor = jax.scipy.linalg.cho_factor(curvature(best.jacobian, free, damping))
-        step = -jax.scipy.linalg.cho_solve(factor, free * gradient)
-        level = jnp.isfinite(best.value) & (-gradient @ step / 2 < _TOLERANCE)
-        trial = active * jnp.clip(best.point + step, low, high)
-        return _Descent(best, trial, damping, state.steps + 1, level)
+    parameters = Parameters(active, low, high, mean, precision)
 
     def within_bounds(model: Model) -> Array:
-        point = packed(model.log_time, model.sigmoid, setting.pooled(model.gain))
-        return active * jnp.clip(point, low, high)
+        return parameters.clip(packed(model.log_time, model.sigmoid, setting.pooled(model.gain)))
 
-    point = within_bounds(system.stabilised(unpacked(within_bounds(start)), layout.stages))
-    rows = setting.problem.measured.count.size
-    unseen = _Point(
-        point, jnp.full((), jnp.inf, float), jnp.zeros(rows), jnp.zeros((rows, len(point)))
+    (point, value, residuals, jacobian), converged = descend(
+        lambda at: residuals_of(unpacked(at), setting, scales, layout.stages),
+        lambda at: system.is_stable(unpacked(at), layout.stages),
+        within_bounds(system.stabilised(unpacked(within_bounds(start)), layout.stages)),
+        parameters,
+        rows=setting.problem.measured.counts.size,
+        chunk=min(genes * (4 + extra), len(active)),
     )
-    last = jax.lax.while_loop(
-        lambda state: ~state.converged & (state.steps < _MOST_STEPS),
-        advance,
-        _Descent(unseen, point, jnp.ones(()), jnp.array(0), jnp.array(False)),
-    )
-    point, value, residuals, jacobian = last.best
-    factor = jax.scipy.linalg.cho_factor(curvature(jacobian, active, 0.0))
+    factor = parameters.curvature(jacobian, active, 0.0)
     covariance = jax.scipy.linalg.cho_solve(factor, jnp.diag(active.astype(float)))
     occam = jnp.log(precision).sum() / 2 - jnp.log(jnp.diag(factor[0])).sum()
     model = unpacked(point)
@@ -185,19 +158,4 @@ def refit(start: Model, setting: Setting, scales: Scales, layout: Layout) -> Ref
     structure = jnp.sum(jnp.where(connected, edges, 0)) - ORDER_PENALTY * jnp.sum(model.order - 1)
     deviation = (point - mean).reshape(genes, -1)
     score = occam - value + structure
-    return Refit(model, score, last.converged, residuals, jacobian, deviation, covariance)
-
-
-class _Point(NamedTuple):
-    point: Array
-    value: Array
-    residuals: Array
-    jacobian: Array
-
-
-class _Descent(NamedTuple):
-    best: _Point
-    trial: Array
-    damping: Array
-    steps: Array
-    converged: Array
+    return Refit(model, score, converged, residuals, jacobian, deviation, covariance)

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -38,15 +39,14 @@ def result_of(
     in_order = {"gene": list(data.genes), "stimulus": list(data.stimuli.names)}
     shared, starts = stored.constants(courses, units), stored.starts(outcomes, rest, courses, units)
 
-    fitted = stored.parameters(pick(models, drawn), data, courses, units)
+    most = int(problem.rules.most_connections.max())
+    fitted = stored.parameters(pick(models, drawn), data, courses, units, most)
     draws = fitted.merge(starts.isel(model=drawn)).rename(model="draw").expand_dims("chain")
     numbered = {"chain": [0], "draw": np.arange(len(drawn))}
     mean = stored.mean_model(pick(models, drawn), method.max_order, stable=method.joint)
-    both = models._make(
-        np.concatenate([one, all_[:1]]) for one, all_ in zip(mean, models, strict=True)
-    )
+    both = jax.tree.map(lambda one, every: np.concatenate([one, every[:1]]), mean, models)
     both_starts = xr.concat([starts.isel(model=drawn).mean("model"), starts.isel(model=0)], "model")
-    summaries = stored.parameters(both, data, courses, units).merge(both_starts)
+    summaries = stored.parameters(both, data, courses, units, len(data.sources)).merge(both_starts)
 
     poles = stored.slowest_pole(models, method.max_order) / units.time
     stats = {
@@ -55,8 +55,8 @@ def result_of(
         "converged": outcomes.converged,
         "slowest_pole": poles,
     }
-    matrices = stored.weights(models, courses, units)
-    matrices = matrices.sel(gene=list(data.genes), regulator=list(data.sources)).values
+    labelled = stored.weights(models, courses, units)
+    matrices = labelled.sel(gene=list(data.genes), regulator=list(data.sources)).values
     result = Result(
         data=data,
         dynamics="sigmoid" if method.sigmoid else "linear",
@@ -102,7 +102,7 @@ def _edges(
 def _details(
     result: Result, courses: TimeCourses, problem: Problem, units: Units, nominal: Outcome
 ) -> xr.Dataset:
-    """The nominal model against the data, by the same adaptive solve that users' simulations get."""
+    """The nominal model against the data, by the adaptive solve that users' simulations get."""
     genes, rules = list(courses.data.genes), problem.rules
     rest, paths = (each[0] for each in courses.nominal)
     interpolation, weight = rest + paths, np.asarray(problem.measured.weight)
@@ -117,7 +117,7 @@ def _details(
             drift[first:, index] = courses.drift(control, nodes[first:])[0]
     squares = np.where(weight > 0, ((simulation - interpolation) / units.level) ** 2, 0)
     error = np.sum(weight * squares, axis=(0, 1))
-    node, count = np.asarray(problem.measured.node)[..., None], np.asarray(problem.measured.count)
+    node, count = np.asarray(problem.measured.node)[..., None], np.asarray(problem.measured.counts)
     left, whole = (
         np.sum(count * np.take_along_axis(each, node, axis=0), axis=(0, 1))
         for each in (squares, (paths / units.level) ** 2)
@@ -146,6 +146,6 @@ def _details(
 
 def _allowed_error(problem: Problem, nominal: Outcome) -> np.ndarray:
     """The noise variance of a mean over replicates, where the joint refit has learnt it."""
-    count = np.asarray(problem.measured.count)
+    count = np.asarray(problem.measured.counts)
     per_mean = np.sum(count > 0, axis=(0, 1)) / count.sum(axis=(0, 1))
     return np.where(nominal.variance > 0, nominal.variance * per_mean, problem.rules.allowed_error)

@@ -75,7 +75,7 @@ def propose(fit: Refit, setting: Setting, scales: Scales, layout: Layout) -> Pro
 
 
 def _grams(fit: Refit, setting: Setting, scales: Scales, layout: Layout) -> Array:
-    """For each gene, products of the columns (pool, log time, what each order leaves to explain)."""
+    """For each gene, products of columns: its pool, its log time, what each order must explain."""
     (genes, width), model = fit.deviation.shape, fit.model
     pool = setting.pool.shape[1]
 

@@ -12,6 +12,7 @@ from grnjax.engine import batch
 from grnjax.engine.progress import progress_bar
 from grnjax.errors import require
 from grnjax.methods.netgenerator.courses import TimeCourses, with_an_input
+from grnjax.methods.netgenerator.problem import AnyArray
 from grnjax.methods.netgenerator.report import result_of
 from grnjax.methods.netgenerator.search import lanes_per_batch, search_all
 from grnjax.methods.netgenerator.settings import NetGenerator
@@ -73,7 +74,7 @@ def _by_name(data: Dataset) -> Dataset:
     )
 
 
-def _noise(method: NetGenerator, replicate_variance: np.ndarray, learnt: np.ndarray) -> np.ndarray:
+def _noise(method: NetGenerator, replicate_variance: np.ndarray, learnt: AnyArray) -> np.ndarray:
     """The standard deviation by which each gene's measurements are perturbed."""
     assumed = np.sqrt(learnt) if method.joint else USUAL_NOISE
     if method.resample_noise is not None:

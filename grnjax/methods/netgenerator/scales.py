@@ -18,7 +18,7 @@ USUAL_SPREAD, USUAL_GENES = 0.7, 2.0
 
 def first_scales(fitted: Fitted, setting: Setting) -> Scales:
     """From the heuristic's sub-models."""
-    count = setting.problem.measured.count
+    count = setting.problem.measured.counts
     freedom = jnp.sum(count > 0, axis=(0, 1)) - fitted.model.connected.sum(axis=1) - 1
     variance = _noise(fitted.error * count.sum(axis=(0, 1)), jnp.maximum(freedom, 1), setting)
     return Scales(
@@ -31,7 +31,7 @@ def first_scales(fitted: Fitted, setting: Setting) -> Scales:
 
 def learnt_scales(fit: Refit, setting: Setting, scales: Scales) -> Scales:
     """From a refit under `scales`."""
-    genes, count = len(fit.deviation), setting.problem.measured.count
+    genes, count = len(fit.deviation), setting.problem.measured.counts
     leverage = jnp.sum(fit.jacobian @ fit.covariance * fit.jacobian, axis=1).reshape(count.shape)
     freedom = jnp.sum((count > 0) - leverage, axis=(0, 1))
     squares = scales.variance * jnp.sum(fit.residuals.reshape(count.shape) ** 2, axis=(0, 1))
@@ -66,11 +66,11 @@ def _noise(squares: Array, freedom: Array, setting: Setting) -> Array:
 
 
 def _replicates(setting: Setting) -> Array:
-    count = setting.problem.measured.count
+    count = setting.problem.measured.counts
     return count.sum(axis=(0, 1)) / jnp.maximum(jnp.sum(count > 0, axis=(0, 1)), 1)
 
 
 def _prior_strength(variance: Array, setting: Setting) -> Array:
-    measurements = setting.problem.measured.count.sum(axis=(0, 1))
+    measurements = setting.problem.measured.counts.sum(axis=(0, 1))
     given = setting.problem.rules.prior_weight * measurements / (2 * variance)
     return jnp.where(setting.problem.learn_prior_weight, PRIOR_STRENGTH, given)

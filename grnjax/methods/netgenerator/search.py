@@ -17,7 +17,7 @@ from grnjax.methods.netgenerator.heuristic import Assembly
 from grnjax.methods.netgenerator.problem import Courses, Layout, Model, Problem
 
 _BATCH_BYTES = 8e9
-_QUICK_COMPILATION = {
+_QUICK_COMPILATION: dict[str, Any] = {
     "xla_cpu_use_fusion_emitters": False,
     "xla_backend_optimization_level": 1,
     "xla_llvm_disable_expensive_passes": True,

@@ -127,8 +127,8 @@ def _rules(
     method: NetGenerator, edges: Candidates, measured: Measurements, varies: np.ndarray
 ) -> Rules:
     """Settings left open follow from the replicate noise and from Schwarz's criterion."""
-    points = np.maximum(np.sum(measured.count > 0, axis=(0, 1)), 3)
-    measurements = np.maximum(measured.count.sum(axis=(0, 1)), 1)
+    points = np.maximum(np.sum(measured.counts > 0, axis=(0, 1)), 3)
+    measurements = np.maximum(measured.counts.sum(axis=(0, 1)), 1)
     variance = measured.replicate_variance
     noise_of_means = np.maximum(variance, SMALLEST_VARIANCE) * points / measurements
     worth_a_parameter = points ** (1 / points)

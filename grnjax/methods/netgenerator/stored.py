@@ -58,11 +58,12 @@ def weights(models: Model, courses: TimeCourses, units: Units) -> xr.DataArray:
     )
 
 
-def parameters(models: Model, data: Dataset, courses: TimeCourses, units: Units) -> xr.Dataset:
-    """What the search has fitted, along `model`. Slots index the sources of `data`."""
+def parameters(
+    models: Model, data: Dataset, courses: TimeCourses, units: Units, most: int
+) -> xr.Dataset:
+    """What the search has fitted, along `model`. The `most` slots index `data.sources`."""
     matrix = weights(models, courses, units).sel(regulator=list(data.sources)).values
-    present = matrix != 0
-    slots = np.argsort(~present, axis=2, kind="stable")[..., : max(present.sum(axis=2).max(), 1)]
+    slots = np.argsort(matrix == 0, axis=2, kind="stable")[..., :most]
     weight = np.take_along_axis(matrix, slots, axis=2)
     by_gene, by_slot = ("model", "gene"), ("model", "gene", "slot")
     fields = {

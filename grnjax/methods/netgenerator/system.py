@@ -66,7 +66,7 @@ def simulate(
             term = resolve(state[0])
             return (term, state[1] + beta * term), None
 
-        return jax.lax.scan(add_term, (change, jnp.zeros_like(change)), _BETA)[0][1]
+        return jax.lax.scan(add_term, (change, jnp.zeros_like(change)), jnp.asarray(_BETA))[0][1]
 
     start = jnp.broadcast_to(courses[0], (stages, *courses.shape[1:]))
     return integrate(velocity, increment, start, len(grid.steps))

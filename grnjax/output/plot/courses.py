@@ -18,7 +18,7 @@ from grnjax.results.simulation import Scenario, simulate
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
 _MARKERS = "os^DvP<X>"
-_BACKGROUND = {"color": "#CCCCCC", "marker": ".", "zorder": 1}
+_BACKGROUND: dict[str, Any] = {"color": "#CCCCCC", "marker": ".", "zorder": 1}
 _POINTS = 200
 
 
@@ -149,7 +149,7 @@ def _grid(panels: int) -> np.ndarray:
 
 def _draw_panel(ax: Axes, drawn: list[tuple[_Curves, int, dict[str, Any]]]) -> None:
     for curves, gene, look in drawn:
-        line = look | {"marker": ""}
+        line: dict[str, Any] = look | {"marker": ""}
         times, values = curves.measured
         crowded = len(times) > 60
         ax.plot(

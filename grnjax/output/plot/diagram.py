@@ -46,7 +46,8 @@ def network(
     small = count <= MOST_ON_A_RING
     labels = {
         name: ax.text(
-            *place[name],
+            place[name][0],
+            place[name][1],
             name,
             ha="center",
             va="center",
@@ -64,9 +65,11 @@ def network(
         for name, kind in graph.nodes.items()
     }
     for edge in reversed(graph.edges):
-        _draw_edge(ax, edge, labels[edge.source], labels[edge.target], 1 if small else 0.55)
+        start, end = place[edge.source], place[edge.target]
+        bend = _inward_bend(start, end) if small else _BEND
+        _draw_edge(ax, edge, (labels[edge.source], labels[edge.target]), bend, 1 if small else 0.55)
         if small and len(graph.edges) <= _MOST_LABELLED and edge.confidence is not None:
-            _write_confidence(ax, edge, place[edge.source], place[edge.target])
+            _write_confidence(ax, edge, start, end, bend)
     reach = 1.2 if small else 1.08
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.set_axis_off()
@@ -79,7 +82,10 @@ class _Arrow(FancyArrowPatch):
     """Runs between the boxes of two labels, whose size is known only when they are drawn."""
 
     def __init__(self, source: Text, target: Text, **look: Any) -> None:
-        boxes = {"patchA": source.get_bbox_patch(), "patchB": target.get_bbox_patch()}
+        boxes: dict[str, Any] = {
+            "patchA": source.get_bbox_patch(),
+            "patchB": target.get_bbox_patch(),
+        }
         super().__init__(source.get_position(), target.get_position(), **(boxes | look))
         self._labels = source, target
         self.set_in_layout(False)
@@ -90,9 +96,22 @@ class _Arrow(FancyArrowPatch):
         super().draw(renderer)
 
 
-def _draw_edge(ax: Axes, edge: Edge, source: Text, target: Text, scale: float) -> None:
-    look = {"color": edge.style.colour, "linewidth": scale * edge.width, "shrinkB": 3}
-    look |= {"connectionstyle": f"arc3,rad={_BEND}", "mutation_scale": 5 + 8 * scale, "zorder": 2}
+def _inward_bend(start: np.ndarray, end: np.ndarray) -> float:
+    """On a ring, edges bow away from the nodes they pass, and the two directions differently."""
+    way = end - start
+    clockwise = start[0] * end[1] - start[1] * end[0] <= 1e-9
+    nearness = 1 - math.hypot(*way) / 2
+    return _BEND + 0.5 * nearness if clockwise else -0.1 * nearness
+
+
+def _draw_edge(ax: Axes, edge: Edge, ends: tuple[Text, Text], bend: float, scale: float) -> None:
+    source, target = ends
+    look: dict[str, Any] = {
+        "color": edge.style.colour,
+        "linewidth": scale * edge.width,
+        "shrinkB": 3,
+    }
+    look |= {"connectionstyle": f"arc3,rad={bend}", "mutation_scale": 5 + 8 * scale, "zorder": 2}
     if source is target:
         look |= {"connectionstyle": _loop, "patchA": None, "patchB": None}
     whole = ArrowStyle(_HEADS[edge.sign])
@@ -119,14 +138,16 @@ def _loop(start: Any, _: Any, *, shrinkB: float, **__: Any) -> Path:
     return Path(np.asarray(start) + shrinkB * outline, [Path.MOVETO, *[Path.CURVE3] * 4])
 
 
-def _write_confidence(ax: Axes, edge: Edge, start: np.ndarray, end: np.ndarray) -> None:
+def _write_confidence(
+    ax: Axes, edge: Edge, start: np.ndarray, end: np.ndarray, bend: float
+) -> None:
     if edge.source == edge.target:
         return
-    along, way = 0.58, end - start
-    point = start + along * way + 2 * along * (1 - along) * _BEND * np.array([way[1], -way[0]])
+    along, way = 0.5, end - start
+    x, y = start + along * way + 2 * along * (1 - along) * bend * np.array([way[1], -way[0]])
     box = {"boxstyle": "round,pad=0.1", "facecolor": "white", "edgecolor": "none", "alpha": 0.9}
     ax.text(
-        *point, f"{edge.confidence:.0%}", ha="center", va="center", fontsize=7, bbox=box, zorder=3
+        x, y, f"{edge.confidence:.0%}", ha="center", va="center", fontsize=7, bbox=box, zorder=3
     )
 
 
