@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from grnjax.data.read import read_prior as read_prior
     from grnjax.errors import InputError as InputError
     from grnjax.methods.netgenerator import NetGenerator as NetGenerator
+    from grnjax.methods.path import LatentPath as LatentPath
     from grnjax.methods.slope import SlopeMatching as SlopeMatching
     from grnjax.models.hill import hill as hill
     from grnjax.models.hill import hill_slope as hill_slope
@@ -29,6 +30,7 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Fit": "api.fit",
     "InputError": "errors",
+    "LatentPath": "methods.path",
     "NetGenerator": "methods.netgenerator",
     "Prior": "data.prior",
     "SlopeMatching": "methods.slope",

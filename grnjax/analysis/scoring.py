@@ -2,14 +2,16 @@
 
 import os
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from grnjax.analysis.curves import Curve, curve, three_class_chance
 from grnjax.analysis.pairs import aligned_pairs
+from grnjax.data.read import read_edges, read_gold
 
-Table = str | os.PathLike[str] | pd.DataFrame
+Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -105,8 +107,6 @@ def score(
         self_edges: whether a gene's edge to itself is scored; by default, if `edges` has any.
         count_decay: count each gene's decay as an inhibiting edge to itself, as Weber et al. do.
     """
-    from grnjax.data.read import read_edges, read_gold
-
     pairs = aligned_pairs(
         read_edges(edges), read_gold(gold), self_edges=self_edges, count_decay=count_decay
     )

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 
 from grnjax.data.dataset import Dataset
 from grnjax.data.design import Stimuli
+from grnjax.data.read import read_stimuli
 from grnjax.results import storage
 from grnjax.results.inference_data import to_arviz
 from grnjax.results.networks import sign_patterns, summary_edges
 from grnjax.results.result import Diagnosis, Result, Summary
 from grnjax.results.simulation import Scenario, simulate
 
-Table = str | os.PathLike[str] | pd.DataFrame
+Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,9 +86,7 @@ class Fit:
             start = float(np.min(self.data.time))
             schedule = Stimuli(tuple(stimuli), {"": ((start, tuple(stimuli.values())),)})
         elif stimuli is not None:
-            from grnjax.data.read import read_stimuli
-
-            schedule = read_stimuli(stimuli)
+            schedule = read_stimuli(stimuli, time_unit=self.data.time_unit)
         else:
             schedule = None
         scenario = Scenario(experiment, schedule, knockouts, initial)

@@ -13,6 +13,7 @@ from grnjax.api.fit import Fit
 from grnjax.data.candidates import Candidates, candidates
 from grnjax.data.dataset import Dataset
 from grnjax.data.prior import Prior
+from grnjax.data.selection import ready_for_inference
 from grnjax.errors import require
 from grnjax.results.result import Method, Provenance, Result
 
@@ -41,7 +42,7 @@ def infer(
 
         method = SlopeMatching()
     require(0 <= seed < 2**32, "The seed must be a whole number from 0 to 4294967295.")
-    edges = checked_candidates(data, method, prior, regulators)
+    data, edges = checked_inputs(data, method, prior, regulators)
     with jax.enable_x64(True):
         result = method.run(data, edges, seed=seed, progress=progress)
     if not result.diagnosis.ok:
@@ -49,9 +50,9 @@ def infer(
     return fit_of(result, method, seed, prior, regulators)
 
 
-def checked_candidates(
+def checked_inputs(
     data: Dataset, method: Method, prior: Prior | None, regulators: Sequence[str] | None
-) -> Candidates:
+) -> tuple[Dataset, Candidates]:
     require(isinstance(data, Dataset), "The data must be a Dataset: pass them through grnjax.read.")
     require(
         hasattr(method, "run") and not isinstance(method, type),
@@ -62,7 +63,8 @@ def checked_candidates(
         "The prior must be a Prior: pass it through grnjax.read_prior.",
     )
     require(not isinstance(regulators, str), "Give the regulators as a list of gene names.")
-    return candidates(data, prior, regulators, self_regulation=method.self_regulation)
+    data = ready_for_inference(data)
+    return data, candidates(data, prior, regulators, self_regulation=method.self_regulation)
 
 
 def fit_of(

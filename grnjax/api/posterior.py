@@ -8,7 +8,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
 from grnjax.api.fit import Fit
-from grnjax.api.infer import checked_candidates, fit_of
+from grnjax.api.infer import checked_inputs, fit_of
 from grnjax.data.dataset import Dataset
 from grnjax.data.prior import Prior
 from grnjax.errors import require
@@ -67,6 +67,6 @@ def posterior(
         "Only SlopeMatching has a smooth density to hand over; the other methods' networks are "
         "discrete.",
     )
-    edges = checked_candidates(data, method, prior, regulators)
+    data, edges = checked_inputs(data, method, prior, regulators)
     with jax.enable_x64(True):
         return Posterior(problem_of(method, data, edges), prior, regulators)

@@ -139,7 +139,6 @@ def infer(
 ) -> None:
     """Infer a network and its dynamics, and print the selected edges."""
     from grnjax.cli import outputs
-    from grnjax.data.selection import ready_for_inference
 
     check_destination(out, outputs.FIT_FILES, force=force)
     require(
@@ -167,9 +166,7 @@ def infer(
         max_p_value=max_p_value,
         regulators=allowed,
     )
-    fit = grnjax.infer(
-        ready_for_inference(dataset), settings, prior=known, regulators=allowed, seed=seed
-    )
+    fit = grnjax.infer(dataset, settings, prior=known, regulators=allowed, seed=seed)
     outputs.write_fit(fit, out, {}, force=force)
     print(outputs.network_text(fit))
 

@@ -18,7 +18,7 @@ Outcome = TypeVar("Outcome")
 
 
 def on_accelerator() -> bool:
-    return jax.numpy.zeros(()).device.platform != "cpu"
+    return any(device.platform != "cpu" for device in jax.numpy.zeros(()).devices())
 
 
 def usable_cores() -> int:
@@ -39,6 +39,18 @@ def in_threads(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[O
     finally:
         # On Ctrl-C, do not start what is still queued.
         pool.shutdown(cancel_futures=True)
+
+
+def in_blocks(work: Callable[[Any], Any], items: Any, most: int) -> Any:
+    """`vmap` over at most `most` lanes at a time, inside a compiled function.
+
+    The last block is filled up with repeats; `lax.map` would compile the remainder separately.
+    """
+    count = len(jax.tree.leaves(items)[0])
+    blocks = -(-count // most)
+    lanes = np.resize(np.arange(count), (blocks, -(-count // blocks)))
+    outcomes = jax.lax.map(jax.vmap(work), jax.tree.map(lambda leaf: leaf[lanes], items))
+    return jax.tree.map(lambda leaf: leaf.reshape(lanes.size, *leaf.shape[2:])[:count], outcomes)
 
 
 def stacked(trees: list[Any]) -> Any:

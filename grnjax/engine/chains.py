@@ -8,6 +8,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 from jaxtyping import Array, Int, PyTree, UInt32
 
 from grnjax.engine.batch import in_threads, on_accelerator, stacked
@@ -30,14 +31,14 @@ class Kernel(Protocol):
         """What is kept of a state as a draw."""
 
 
-def _start(kernel: Kernel, seed: UInt32[Array, " 2"]) -> PyTree:
+def _start(kernel: Kernel, seed: UInt32[ArrayLike, " 2"]) -> PyTree:
     state = kernel.start(jax.random.fold_in(jax.random.wrap_key_data(seed), 0))
     # Strong types from the start, or the first chunk would be compiled separately.
     return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state)
 
 
 def _chunk(
-    kernel: Kernel, seed: UInt32[Array, " 2"], state: PyTree, plan: Int[Array, " 3"]
+    kernel: Kernel, seed: UInt32[ArrayLike, " 2"], state: PyTree, plan: Int[np.ndarray, " 3"]
 ) -> tuple[PyTree, PyTree]:
     """The plan is traced, so that chunks of any length share one compilation."""
     steps_done, draws, thin = plan
@@ -64,12 +65,14 @@ _start_one, _chunk_one = eqx.filter_jit(_start), eqx.filter_jit(_chunk)
 
 
 @eqx.filter_jit
-def _start_all(kernel: Kernel, seeds: Array) -> PyTree:
+def _start_all(kernel: Kernel, seeds: np.ndarray) -> PyTree:
     return jax.vmap(lambda seed: _start(kernel, seed))(seeds)
 
 
 @eqx.filter_jit
-def _chunk_all(kernel: Kernel, seeds: Array, states: PyTree, plan: Array) -> tuple[PyTree, PyTree]:
+def _chunk_all(
+    kernel: Kernel, seeds: np.ndarray, states: PyTree, plan: np.ndarray
+) -> tuple[PyTree, PyTree]:
     return jax.vmap(lambda seed, state: _chunk(kernel, seed, state, plan))(seeds, states)
 
 

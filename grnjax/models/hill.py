@@ -15,8 +15,13 @@ def hill(level: ArrayLike, threshold: ArrayLike, coefficient: ArrayLike) -> Arra
     """x^m / (x^m + θ^m), without overflow. Levels at or below zero count as absent."""
     level = jnp.asarray(level)
     positive = level > 0
-    ratio = jnp.log(jnp.where(positive, level, 1)) - jnp.log(threshold)
-    return jnp.where(positive, jax.nn.sigmoid(coefficient * ratio), 0)
+    log_level = jnp.log(jnp.where(positive, level, 1))
+    return jnp.where(positive, hill_of_log(log_level, jnp.log(threshold), coefficient), 0)
+
+
+def hill_of_log(log_level: Array, log_threshold: Array, coefficient: ArrayLike) -> Array:
+    """For callers that use one level's logarithm many times."""
+    return jax.nn.sigmoid(coefficient * (log_level - log_threshold))
 
 
 def hill_synthesis(

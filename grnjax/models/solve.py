@@ -29,7 +29,7 @@ def solve(
     controller: diffrax.AbstractStepSizeController = diffrax.PIDController(rtol=1e-7, atol=1e-9)
     if len(switches):
         # Without the jumps, an adaptive step can pass over a short pulse and report success.
-        controller = diffrax.ClipStepSizeController(controller, jump_ts=switches)  # type: ignore[arg-type]
+        controller = diffrax.ClipStepSizeController(controller, jump_ts=switches)
     solution = diffrax.diffeqsolve(
         diffrax.ODETerm(velocity),  # type: ignore[arg-type]
         diffrax.Kvaerno5() if stiff else diffrax.Tsit5(),

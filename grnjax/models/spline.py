@@ -47,8 +47,8 @@ def spline_basis(
 
 
 def smoothing_spline(
-    basis: SplineBasis, values: Float[ArrayLike, "times *genes"], smoothing: ArrayLike
-) -> tuple[Float[Array, "grid *genes"], Float[Array, "grid *genes"]]:
+    basis: SplineBasis, values: Float[ArrayLike, " times *genes"], smoothing: ArrayLike
+) -> tuple[Float[Array, " grid *genes"], Float[Array, " grid *genes"]]:
     """The spline's levels and slopes on the basis's grid, for λ = `smoothing` in (0, 1]."""
     smoothing = jnp.asarray(smoothing)
     kept = smoothing / (smoothing + (1 - smoothing) * basis.roughness)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -121,7 +122,7 @@ def solve_draws(
 
 @eqx.filter_jit
 def _solve_batch(
-    batch: Dynamics, initial: Array, conditions: Conditions, start: Array, times: Array, stiff: bool
+    batch: Dynamics, initial: Any, conditions: Conditions, start: Any, times: Any, stiff: bool
 ) -> tuple[Array, Array]:
     return jax.vmap(
         lambda dynamics, levels: solve(dynamics, levels, conditions, start, times, stiff=stiff)

@@ -14,7 +14,7 @@ import grnjax
 from grnjax.data.candidates import candidates
 from grnjax.engine.chains import Chains
 from grnjax.methods.slope.problem import problem_of
-from grnjax.methods.slope.sampler import SlopeKernel, kernel_of
+from grnjax.methods.slope.sampler import kernel_of
 from tests.support import z_scores
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("x64")]
@@ -56,13 +56,11 @@ def exact():
     return means, squares - means**2
 
 
-def errors(exact, kind=SlopeKernel, **changes):
+def errors(exact, **changes):
     data = grnjax.read(pd.DataFrame({"time": TIMES, "A": VALUES}), scale="linear")
     settings = dataclasses.replace(SETTINGS, **changes)
     problem = problem_of(settings, data, candidates(data, self_regulation=True))
-    right = kernel_of(problem)
-    kernel = kind(**{f.name: getattr(right, f.name) for f in dataclasses.fields(right)})
-    chains = Chains(kernel, chains=4, seed=0)
+    chains = Chains(kernel_of(problem), chains=4, seed=0)
     chains.discard(settings.warmup)
     model = problem.model
 
@@ -93,12 +91,6 @@ def test_means_and_variances_match_quadrature(exact, changes):
     assert errors(exact, **changes).max() < 4
 
 
-class StaleKernel(SlopeKernel):
-    """Keeps NumPyro's cached potential after λ has moved."""
-
-    def move_smoothing(self, key, state):
-        return super().move_smoothing(key, state)._replace(omega=state.omega)
-
-
-def test_a_kernel_with_a_stale_potential_fails_on_the_variances(exact):
-    assert errors(exact, StaleKernel)[1].max() > 4
+def test_a_smoothing_step_without_its_jacobian_fails_on_the_variances(exact):
+    # Leaving out the logit's Jacobian λ(1 - λ) takes one from each of the Beta prior's shapes.
+    assert errors(exact, smoothing_prior=(2, 2))[1].max() > 8

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from grnjax.methods.slope.splines import Splines
+from grnjax.models.hill import hill_of_log
 from grnjax.models.priors import cusp_free, gamma_log_density, lq_penalty
 
 _SMALLEST_LEVEL = 1e-30
@@ -66,7 +67,7 @@ class SlopeModel(eqx.Module):
     slope_variance: Float[np.ndarray, " genes"]
     """σ2², or the least that it can be if it is learned."""
     edges: EdgePriors
-    gamma_priors: dict[str, Float[np.ndarray, "2 *each"]]
+    gamma_priors: dict[str, Float[np.ndarray, " 2 *each"]]
     smoothing_prior: Float[np.ndarray, " 2"]
     decay_width: Float[np.ndarray, " genes"]
     """Roughly the sd of a decay rate, given all else."""
@@ -103,7 +104,7 @@ class SlopeModel(eqx.Module):
 
     def occupancy(self, curves: Curves, threshold: Array, hill: Array) -> Float[Array, "slots p"]:
         """What each slot's weight multiplies, up to the constant of an inhibitor."""
-        bound = jax.nn.sigmoid(hill * (curves.log_acting - jnp.log(threshold)[:, None]))
+        bound = hill_of_log(curves.log_acting, jnp.log(threshold)[:, None], hill)
         return jnp.concatenate([bound, self.doses])
 
     def evaluate(self, curves: Curves, omega: Float[Array, " omega"]) -> Evaluation:

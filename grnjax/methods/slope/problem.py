@@ -102,11 +102,6 @@ def problem_of(settings: SlopeMatching, data: Dataset, candidates: Candidates) -
 
 def _check_courses(data: Dataset, courses: list[Course]) -> None:
     for name, course in zip(data.experiments, courses, strict=True):
-        require(
-            len(course.times) >= 2,
-            f"Slope matching cannot use experiment {name!r}: one time point has no slope. "
-            "Select the other experiments.",
-        )
         too_few = np.array(data.genes)[np.sum(course.counts > 0, axis=0) < 2]
         require(
             not too_few.size,

@@ -20,9 +20,9 @@ class Splines(NamedTuple):
 
     modes: Float[np.ndarray, "experiments genes modes"]
     roughness: Float[np.ndarray, "experiments genes modes"]
-    levels: Float[np.ndarray, "experiments #genes grid modes"]
-    slopes: Float[np.ndarray, "experiments #genes grid modes"]
-    first_levels: Float[np.ndarray, "experiments #genes modes"]
+    levels: Float[np.ndarray, " experiments #genes grid modes"]
+    slopes: Float[np.ndarray, " experiments #genes grid modes"]
+    first_levels: Float[np.ndarray, " experiments #genes modes"]
     """The basis at the experiment's first time."""
     measured: Bool[np.ndarray, "experiments genes modes"]
     covered: Bool[np.ndarray, "genes points"]

@@ -71,7 +71,7 @@ def _given(problem: Problem) -> dict[str, np.ndarray]:
             raise InputError(
                 f"The start value of {name} must be a number or have the shape {unit.shape}."
             ) from None
-        given[name] = (values / unit)[used]  # type: ignore[index]
+        given[name] = (values / unit)[used]
         low, high = (-np.inf if name == "weight" else 0), (1 if name == "smoothing" else np.inf)
         require(
             np.all((given[name] > low) & (given[name] < high)),

@@ -17,7 +17,7 @@ from grnjax.methods.units import level_units
 from grnjax.results.edges import INTERVAL, edge_table
 from grnjax.results.result import Result
 
-# An edge matters in a draw if it moves its target's synthesis by this share of all its movement.
+# An edge matters in a draw if its term varies by this share of its target's slope and decay terms.
 RELEVANT_SHARE = 0.2
 SELECTED_CONFIDENCE = 0.5
 _DRAW = ("chain", "draw")
@@ -68,15 +68,15 @@ def result_of(
 
 
 @eqx.filter_jit
-def _describe(model: SlopeModel, positions: Array, key: Array) -> dict[str, Array]:
+def _describe(model: SlopeModel, positions: np.ndarray, key: Array) -> dict[str, Array]:
     def one(position: Array) -> dict[str, Array]:
         log_odds = position[-1]
         curves = model.curves(log_odds)
         parameters, log_posterior, _, squares = model.evaluate(curves, position[:-1])
         occupancy = model.occupancy(curves, parameters.threshold, parameters.hill)
-        needed = curves.slopes + parameters.decay[:, None] * curves.levels
         counted = model.point_weight * (model.synthesis_left > 0)
-        movement = jnp.sqrt(jnp.diagonal(_variances(counted, needed)))
+        losses = parameters.decay[:, None] * curves.levels
+        movement = jnp.sqrt(sum(jnp.diag(_variances(counted, x)) for x in (curves.slopes, losses)))
         effect = jnp.abs(parameters.weight) * jnp.sqrt(_variances(counted, occupancy))
         return {
             **parameters._asdict(),

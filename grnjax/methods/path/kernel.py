@@ -1,0 +1,140 @@
+"""One sweep of the latent-path sampler."""
+
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from grnjax.methods.path.activity import redraw_activity
+from grnjax.methods.path.kalman import draw_path, filter_of, log_likelihood, noise_of
+from grnjax.methods.path.model import (
+    POOLED_TRAITS,
+    TRAIT_CENTRE,
+    TRAIT_SPREAD,
+    WEIGHT_SD,
+    PathModel,
+    Pooled,
+    Unknowns,
+    Wiring,
+    goal_function,
+)
+from grnjax.methods.path.randomness import normal, uniforms
+from grnjax.methods.path.scales import hub_prior_centre, redraw_pooled, redraw_traits
+from grnjax.methods.path.structure import redraw_wiring
+
+_HMC_ACCEPTANCE, _WALK_ACCEPTANCE = 0.75, 0.44
+
+
+class State(NamedTuple):
+    unknowns: Unknowns
+    sweeps: Int[Array, ""]
+    step_size: Float[Array, " experiments"]
+    trait_stride: Float[Array, "moves genes"]
+    chance_sum: Float[Array, "genes sources"]
+    """Each edge's conditional probability, summed over the sweeps since warm-up."""
+    acceptance: Float[Array, ""]
+    log_likelihood: Float[Array, ""]
+    initial: Float[Array, "experiments genes"]
+
+
+class PathKernel(eqx.Module):
+    model: PathModel
+    warmup: Int[Array, ""]
+    genes_at_once: int = eqx.field(static=True)
+
+    def start(self, key: Array) -> State:
+        _, experiments, genes = self.model.design.guess.shape
+        unknowns = _scattered_start(key, self.model)
+        moves = unknowns.traits.shape[1] + POOLED_TRAITS
+        return State(
+            unknowns,
+            sweeps=jnp.zeros((), int),
+            step_size=jnp.full(experiments, 0.15),
+            trait_stride=jnp.full((moves, genes), 0.3),
+            chance_sum=jnp.zeros(self.model.knowledge.allowed.shape),
+            acceptance=jnp.zeros(()),
+            log_likelihood=jnp.zeros(()),
+            initial=unknowns.activity[0],
+        )
+
+    def step(self, key: Array, state: State) -> State:
+        model, now = self.model, state.unknowns
+        keys = jax.random.split(key, 5)
+        activity, acceptance = redraw_activity(keys[0], model, now, state.step_size)
+        now = now._replace(activity=activity)
+
+        kalman = filter_of(model, now.traits, activity)
+        wiring, tally = redraw_wiring(keys[1], model, now, kalman, self.genes_at_once)
+        goal = goal_function(model, wiring)(activity)
+        memory = noise_of(model, now.traits, activity).memory
+        path = draw_path(jax.random.normal(keys[2], goal.shape), kalman, memory, goal)
+
+        now, walked = redraw_traits(
+            keys[3], model, now._replace(wiring=wiring), goal, state.trait_stride
+        )
+        now = now._replace(pooled=redraw_pooled(keys[4], model, now))
+
+        warming = state.sweeps < self.warmup
+        gain = warming * 2 * (state.sweeps + 10.0) ** -0.5
+        targets = jnp.arange(len(tally.source))[:, None]
+        return State(
+            now,
+            sweeps=state.sweeps + 1,
+            step_size=state.step_size * jnp.exp(gain / 2 * (acceptance - _HMC_ACCEPTANCE)),
+            trait_stride=state.trait_stride * jnp.exp(gain * (walked - _WALK_ACCEPTANCE)),
+            chance_sum=state.chance_sum.at[targets, tally.source].add(~warming * tally.chance),
+            acceptance=acceptance.mean(),
+            log_likelihood=log_likelihood(kalman, goal).sum(),
+            initial=path[0],
+        )
+
+    def record(self, state: State) -> dict[str, object]:
+        return {
+            "wiring": state.unknowns.wiring,
+            "traits": state.unknowns.traits,
+            "pooled": state.unknowns.pooled,
+            "initial": state.initial,
+            "acceptance_rate": state.acceptance,
+            "joint_log_likelihood": state.log_likelihood,
+        }
+
+
+def _scattered_start(key: Array, model: PathModel) -> Unknowns:
+    """Every chain gets its own noisy activities, its own rates and a random regulator per gene."""
+    known, guess, regulators = model.knowledge, model.design.guess, len(model.regulators)
+    genes, sources = known.allowed.shape
+    for_choice, for_shape, for_traits, for_activity = uniforms(
+        key, (genes, sources), (genes, model.slots, 2), (genes, POOLED_TRAITS), guess.shape
+    )
+    sign = jnp.where(known.positive_share >= 0.5, 1, -1)
+
+    urgency = known.allowed * for_choice + known.required
+    urgency, regulator = jax.lax.top_k(urgency[:, :regulators], model.slots)
+    filled = (urgency >= 1) | ((urgency > 0) & (jnp.arange(model.slots) == 0))
+    gain = 0.05 * filled * jnp.take_along_axis(sign, regulator, axis=1)
+    wiring = Wiring(
+        regulator=jnp.where(filled, regulator, -1).astype(int),
+        gain=gain,
+        shape=normal(for_shape),
+        delay=jnp.zeros((genes, model.slots), int),
+        stimulus_gain=0.05 * (known.required * sign)[:, regulators:],
+        intercept=model.typical_level - jnp.minimum(gain, 0).sum(axis=1),
+    )
+    traits = TRAIT_CENTRE + TRAIT_SPREAD * normal(for_traits) / 2
+    delays = model.design.filters.shape[2]
+    pooled = Pooled(
+        trait_centre=jnp.asarray(TRAIT_CENTRE),
+        trait_spread=jnp.asarray(TRAIT_SPREAD),
+        gain_sd=jnp.full(2, WEIGHT_SD),
+        hub_prior=hub_prior_centre(model),
+        source_log_odds=jnp.where(jnp.arange(sources) < regulators, *model.expected_log_odds),
+        delay_log_share=jnp.full(delays, -jnp.log(delays)),
+    )
+    return Unknowns(
+        guess + 0.03 * model.typical_level * normal(for_activity),
+        wiring,
+        jnp.pad(traits, ((0, 0), (0, model.batch_contrasts.shape[1]))),
+        pooled,
+    )

@@ -1,0 +1,49 @@
+"""Random numbers in bulk. Each call of JAX's generator takes a fifth of a second to compile."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.special import log_ndtr
+from jaxtyping import Array, Float
+
+Shape = tuple[int, ...]
+# A gamma proposal is refused less than one time in twenty, so this many all fail once in 10^13.
+GAMMA_TRIES = 10
+
+
+def uniforms(key: Array, *shapes: Shape) -> list[Array]:
+    """Arrays of the given shapes, strictly between 0 and 1."""
+    sizes = [math.prod(shape) for shape in shapes]
+    flat = jax.random.uniform(key, (sum(sizes),), minval=1e-15)
+    pieces = jnp.split(flat, np.cumsum(sizes[:-1]))
+    return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+
+
+def normal(uniform: Array) -> Array:
+    return math.sqrt(2) * jax.lax.erf_inv(2 * uniform - 1)
+
+
+def log_gamma(uniform: Float[Array, "3 tries count"], shape: Float[Array, " count"]) -> Array:
+    """Logarithms of gamma variates, by Marsaglia and Tsang's method for shape + 1."""
+    offset, score = shape + 2 / 3, normal(uniform[0])
+    root = 1 + score / jnp.sqrt(9 * offset)
+    log_cube = 3 * jnp.log(jnp.maximum(root, 1e-30))
+    accepted = jnp.log(uniform[1]) < score**2 / 2 + offset * (1 - root**3 + log_cube)
+    first = jnp.take_along_axis(log_cube, jnp.argmax(accepted & (root > 0), axis=0)[None], 0)[0]
+    return jnp.log(offset) + first + jnp.log(uniform[2, 0]) / shape
+
+
+def truncated_normal(uniform: Array, low: Array, high: Array | float) -> tuple[Array, Array]:
+    """A standard normal draw between the bounds, and the logarithm of the mass between them."""
+    # The lower tail is the accurate one.
+    mirrored = low + high > 0
+    low, high = jnp.where(mirrored, -high, low), jnp.where(mirrored, -low, high)
+    log_low, log_high = log_ndtr(jnp.stack([low, high]))
+    inside = -jnp.expm1(log_low - log_high)
+    log_share = jnp.log1p(-uniform * inside)
+    inverted = jax.scipy.special.ndtri(jnp.exp(log_high + log_share))
+    # Beyond 30 the mass underflows, and the tail is as good as exponential.
+    score = jnp.clip(jnp.where(high > -30, inverted, high - log_share / high), low, high)
+    return jnp.where(mirrored, -score, score), log_high + jnp.log(inside)

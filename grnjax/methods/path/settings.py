@@ -1,0 +1,65 @@
+"""`LatentPath`: the method's settings."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from grnjax.data.candidates import Candidates
+from grnjax.data.dataset import Dataset
+from grnjax.errors import require
+from grnjax.methods.checks import require_counts
+from grnjax.results.result import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class LatentPath:
+    """A stochastic Hill model whose hidden paths and present edges are sampled together.
+
+    docs/latent-path.md explains the model and every setting.
+    """
+
+    name: ClassVar[str] = "path"
+    self_regulation: ClassVar[bool] = False
+
+    chains: int = 4
+    warmup: int = 300
+    draws: int = 500
+    """Kept per chain; also the fewest sweeps after warm-up."""
+    max_sweeps: int = 5000
+    """Chains that do not agree yet sample on, up to this many sweeps after warm-up."""
+
+    false_discovery_rate: float = 0.1
+    """The expected share of false edges among those selected."""
+    max_regulators: int = 6
+    """Per target gene; stimuli do not count."""
+    expected_regulators: float = 1.5
+    """The centre of a wide prior on the number per gene."""
+    delays: tuple[float, ...] | None = None
+    """The lags that an edge can have, in the data's time unit. None spreads five from zero up."""
+    substeps: int = 1
+    """Steps of the path per typical sampling interval."""
+    activity_noise: float = 0.7
+    """How far a gene's activity strays from its level, as a share of the measurement variance."""
+
+    def __post_init__(self) -> None:
+        require_counts(
+            self, chains=1, warmup=0, draws=4, max_sweeps=1, max_regulators=1, substeps=1
+        )
+        require(0 < self.false_discovery_rate < 1, "false_discovery_rate must lie between 0 and 1.")
+        for name in ("expected_regulators", "activity_noise"):
+            require(0 < getattr(self, name) < np.inf, f"{name} must be a positive number.")
+        require(
+            self.delays is None
+            or (
+                np.ndim(self.delays) == 1
+                and self.delays
+                and all(0 <= d < np.inf for d in self.delays)
+            ),
+            "delays must be a tuple of times, none negative. (0,) allows no delay.",
+        )
+
+    def run(self, data: Dataset, edges: Candidates, *, seed: int, progress: bool) -> Result:
+        from grnjax.methods.path.run import run
+
+        return run(self, data, edges, seed=seed, progress=progress)
