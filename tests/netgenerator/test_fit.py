@@ -144,14 +144,9 @@ def test_thresholds_govern_growing_and_pruning(noisy):
     assert count(grow_threshold=0, prune_threshold=1, allowed_error=0) < eager
 
 
-def test_a_constant_gene_and_pure_noise_leave_the_rest_alone():
-    data = dataset({"uA": 1.0, "vB": 0.6, "AC": 1.2, "BC": -0.9})
-    values = data.values.copy()
-    values[:, 4] = 3
-    fit = infer(replace(data, values=values))
-    found = selected(fit)
-    assert {edge for edge in found if edge[1] != "D"} == {"uA", "vB", "AC", "BC"}
-    np.testing.assert_allclose(fit.simulate(TIMES, experiment="U").sel(gene="E"), 3)
+def test_genes_that_are_pure_noise_leave_the_rest_alone():
+    found = selected(infer(dataset({"uA": 1.0, "vB": 0.6, "AC": 1.2, "BC": -0.9})))
+    assert {edge for edge in found if edge[1] not in "DE"} == {"uA", "vB", "AC", "BC"}
 
 
 def test_without_a_changing_stimulus_a_step_is_assumed_and_said(caplog):

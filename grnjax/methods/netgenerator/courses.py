@@ -78,12 +78,6 @@ class TimeCourses:
 
     def __post_init__(self) -> None:
         require(self.experiments, "NetGenerator needs an experiment besides the control.")
-        for name in self.experiments:
-            require(
-                len(self.measured[name].times) > 1,
-                f"NetGenerator cannot use experiment {name!r}: it has a single time point. Leave "
-                "it out with --experiments or data.select(experiments=...).",
-            )
         moving = sum(
             (np.sum(self.measured[name].counts > 0, axis=0) > 1) & ~knocked_out
             for name, knocked_out in zip(self.experiments, self.knocked_out, strict=True)

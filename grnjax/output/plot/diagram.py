@@ -109,7 +109,7 @@ def _draw_edge(ax: Axes, edge: Edge, ends: tuple[Text, Text], bend: float, scale
     look: dict[str, Any] = {
         "color": edge.style.colour,
         "linewidth": scale * edge.width,
-        "shrinkB": 3,
+        "shrinkB": 5,
     }
     look |= {"connectionstyle": f"arc3,rad={bend}", "mutation_scale": 5 + 8 * scale, "zorder": 2}
     if source is target:
@@ -134,7 +134,7 @@ def _draw_edge(ax: Axes, edge: Edge, ends: tuple[Text, Text], bend: float, scale
 
 def _loop(start: Any, _: Any, *, shrinkB: float, **__: Any) -> Path:
     """A loop above a label. `shrinkB` arrives in pixels, so it scales with the resolution."""
-    outline = np.array([(-2, 3.6), (-6, 9.5), (0, 9.5), (6, 9.5), (2, 4)])
+    outline = np.array([(-1, 2.1), (-4.5, 6.5), (0, 6.5), (4.5, 6.5), (1.2, 2.5)])
     return Path(np.asarray(start) + shrinkB * outline, [Path.MOVETO, *[Path.CURVE3] * 4])
 
 
