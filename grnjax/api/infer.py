@@ -15,6 +15,7 @@ from grnjax.data.dataset import Dataset
 from grnjax.data.prior import Prior
 from grnjax.data.selection import ready_for_inference
 from grnjax.errors import require
+from grnjax.methods.path import LatentPath
 from grnjax.results.result import Method, Provenance, Result
 
 log = logging.getLogger("grnjax")
@@ -32,15 +33,12 @@ def infer(
     """Infer a network and its dynamics.
 
     Args:
-        method: the settings of the method to use.
+        method: the settings of the method to use; `LatentPath()` by default.
         prior: known edges, from `read_prior`.
         regulators: the only genes that may regulate others.
         progress: show progress and the time left on standard error.
     """
-    if method is None:
-        from grnjax.methods.slope import SlopeMatching
-
-        method = SlopeMatching()
+    method = LatentPath() if method is None else method
     require(0 <= seed < 2**32, "The seed must be a whole number from 0 to 4294967295.")
     data, edges = checked_inputs(data, method, prior, regulators)
     with jax.enable_x64(True):

@@ -11,8 +11,8 @@ import typer
 import grnjax
 from grnjax.errors import InputError, listing, require
 
-METHODS = {"slope": "SlopeMatching", "netgenerator": "NetGenerator", "path": "LatentPath"}
-DEFAULT_METHOD = "slope"
+METHODS = {"path": "LatentPath", "slope": "SlopeMatching", "netgenerator": "NetGenerator"}
+DEFAULT_METHOD = "path"
 
 
 def option(text: str, metavar: str, panel: str | None = None) -> Any:

@@ -173,6 +173,6 @@ def trait_log_prior(traits: Float[Array, "genes traits"], pooled: Pooled) -> Flo
     return -(jnp.sum(scores**2, 1) + jnp.sum((traits[:, POOLED_TRAITS:] / BATCH_SD) ** 2, 1)) / 2
 
 
-def relative_share(traits: Float[Array, "genes traits"]) -> Float[Array, " genes"]:
+def relative_share(traits: Float[Array, "*genes traits"]) -> Float[Array, "*genes"]:
     """The share of a gene's noise, at its typical level, that grows with the level."""
-    return 0.999 * jax.nn.sigmoid(traits[:, RELATIVE_ODDS])
+    return 0.999 * jax.nn.sigmoid(traits[..., RELATIVE_ODDS])

@@ -1,0 +1,88 @@
+"""Average precision and time of every method on the public data, beside a random-forest baseline.
+
+Self-edges and stimulus edges are left out. The first network of a size includes compilation.
+"""
+
+import resource
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+import grnjax
+from benchmarks.common import parser, write_json
+from benchmarks.datasets import GROUPS, Case, cases
+from benchmarks.forest import forest_edges
+from grnjax.analysis.pairs import aligned_pairs
+from grnjax.data.read import read_gold
+
+METHODS = {"path": "LatentPath", "slope": "SlopeMatching", "netgenerator": "NetGenerator"}
+BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
+
+
+def run(method: str, case: Case, seed: int) -> tuple[dict[str, object], pd.DataFrame]:
+    began, row = time.perf_counter(), {}
+    if method == "forest":
+        edges = forest_edges(case.data, seed)
+    else:
+        fit = grnjax.infer(case.data, getattr(grnjax, METHODS[method])(), seed=seed, progress=False)
+        edges = fit.edges().query("source_type == 'gene'")
+        row = {"trusted": fit.diagnosis.ok, "sweeps": fit.diagnosis.figures.get("sweeps")}
+    row["seconds"] = time.perf_counter() - began
+    row["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    score = grnjax.score(edges, case.gold, self_edges=False)
+    row |= {"average_precision": score.average_precision, "true_edges": score.true_edges}
+    if (chosen := score.selection) is not None:
+        row |= {
+            "selected_true": chosen.true_positives + chosen.wrong_signs,
+            "selected_false": chosen.false_positives,
+            "wrong_signs": chosen.wrong_signs,
+        }
+    return row, aligned_pairs(edges, read_gold(case.gold), self_edges=False, count_decay=False)
+
+
+def calibration(pairs: dict[str, list[pd.DataFrame]], folder: Path) -> None:
+    """The share of true edges among those given about the same probability."""
+    picture = Figure(figsize=(5, 4.6), layout="constrained")
+    axes = picture.subplots()
+    axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
+    for (group, tables), marker in zip(pairs.items(), "os^vDP", strict=False):
+        table = pd.concat(tables)
+        bins = table.groupby(pd.cut(table["rank"], BINS, include_lowest=True), observed=True)
+        curve = bins.agg(stated=("rank", "mean"), true=("present", "mean"), edges=("rank", "size"))
+        print(f"Calibration, {group}:", curve.round(3).to_string(), sep="\n")
+        error = np.sqrt(curve["true"] * (1 - curve["true"]) / curve["edges"])
+        axes.errorbar(curve["stated"], curve["true"], error, marker=marker, label=group, capsize=2)
+    axes.set(xlabel="stated probability", ylabel="share of edges that are true")
+    axes.legend()
+    picture.savefig(folder / "calibration.png", dpi=110)
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    everything = [*METHODS, "forest"]
+    arguments.add_argument("--methods", nargs="+", choices=everything, default=everything)
+    arguments.add_argument("--groups", nargs="+", choices=GROUPS, default=GROUPS)
+    arguments.add_argument("--networks", type=int, default=3, help="of each group")
+    arguments.add_argument("--seed", type=int, default=0)
+    options = arguments.parse_args()
+    rows, pairs = [], {}
+    for group in options.groups:
+        for method in options.methods:
+            for case in list(cases(options.data, group))[: options.networks]:
+                row, table = run(method, case, options.seed)
+                rows.append({"group": group, "network": case.name, "method": method, **row})
+                print(rows[-1], flush=True)
+                write_json(options.out, "accuracy", rows)
+                if method == "path" and group.startswith("dream"):
+                    pairs.setdefault(group, []).append(table)
+    means = pd.DataFrame(rows).groupby(["group", "method"], sort=False).mean(numeric_only=True)
+    print(means.round(3).to_string())
+    if pairs:
+        calibration(pairs, options.out)
+
+
+if __name__ == "__main__":
+    main()
