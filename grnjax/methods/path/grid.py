@@ -8,6 +8,22 @@ from jaxtyping import Float
 
 # However long an interval is, it gets at most this many times the typical number of steps.
 _LONGEST_SPLIT = 4
+_CLARITY_STEPS = (0.0, 0.25, 0.5)
+_ENOUGH_NODES = 100
+
+
+def substeps_for(series: Sequence[Float[np.ndarray, "times genes"]]) -> int:
+    """More steps for clearer data, in which a step's error would pass for an edge.
+
+    Successive changes of a gene are correlated by -1/2 if they are noise, and by up to 1 if they
+    are its course.
+    """
+    changes = [np.diff(each, axis=0) for each in series]
+    products = np.sum([np.nansum(each[1:] * each[:-1], axis=0) for each in changes], axis=0)
+    squares = np.sum([np.nansum(each**2, axis=0) for each in changes], axis=0)
+    clarity = np.median(products / np.maximum(squares, 1e-300))
+    wanted = 1 + np.searchsorted(_CLARITY_STEPS, clarity, side="right")
+    return int(np.clip(_ENOUGH_NODES // np.median([len(each) for each in series]), 1, wanted))
 
 
 def nodes_of(

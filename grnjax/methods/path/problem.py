@@ -10,7 +10,7 @@ from scipy.special import logit
 from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Dataset
 from grnjax.data.scale import LOG_SCALES
-from grnjax.methods.path.grid import delay_filters, nodes_of
+from grnjax.methods.path.grid import delay_filters, nodes_of, substeps_for
 from grnjax.methods.path.model import Design, Knowledge, PathModel
 from grnjax.methods.path.settings import LatentPath
 from grnjax.methods.units import Units, dose_units
@@ -56,8 +56,11 @@ def problem_of(settings: LatentPath, data: Dataset, candidates: Candidates) -> P
     regulators = regulators if regulators.size else np.zeros(1, int)
     sources = np.append(regulators, genes + np.arange(len(data.stimuli.names)))
     batches = ("",) if data.batch is None else tuple(dict.fromkeys(data.batch.tolist()))
+    substeps = settings.substeps or substeps_for(
+        [data.course(name, levels).means for name in data.experiments]
+    )
     grids = [
-        nodes_of(each, data.stimuli.schedule(name).switches, typical, settings.substeps)
+        nodes_of(each, data.stimuli.schedule(name).switches, typical, substeps)
         for name, each in zip(data.experiments, times, strict=True)
     ]
     design = _design(data, levels, units, grids, delays, regulators, batches)

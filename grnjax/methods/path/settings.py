@@ -37,15 +37,15 @@ class LatentPath:
     """The centre of a wide prior on the number per gene."""
     delays: tuple[float, ...] | None = None
     """The lags that an edge can have, in the data's time unit. None spreads five from zero up."""
-    substeps: int = 1
-    """Steps of the path per typical sampling interval."""
+    substeps: int | None = None
+    """Steps of the path per typical sampling interval. None takes more for clearer data."""
     activity_noise: float = 0.7
     """How far a gene's activity strays from its level, as a share of the measurement variance."""
 
     def __post_init__(self) -> None:
-        require_counts(
-            self, chains=1, warmup=0, draws=4, max_sweeps=1, max_regulators=1, substeps=1
-        )
+        require_counts(self, chains=1, warmup=0, draws=4, max_sweeps=1, max_regulators=1)
+        if self.substeps is not None:
+            require_counts(self, substeps=1)
         require(0 < self.false_discovery_rate < 1, "false_discovery_rate must lie between 0 and 1.")
         for name in ("expected_regulators", "activity_noise"):
             require(0 < getattr(self, name) < np.inf, f"{name} must be a positive number.")
