@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,14 @@ from grnjax.data.dataset import Dataset
 from grnjax.data.design import Stimuli
 from grnjax.data.read import read_stimuli
 from grnjax.results import storage
+from grnjax.results.checks import goodness_of_fit
 from grnjax.results.inference_data import to_arviz
 from grnjax.results.networks import sign_patterns, summary_edges
 from grnjax.results.result import Diagnosis, Result, Summary
 from grnjax.results.simulation import Scenario, simulate
+
+if TYPE_CHECKING:
+    import networkx
 
 Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -91,6 +95,28 @@ class Fit:
             schedule = None
         scenario = Scenario(experiment, schedule, knockouts, initial)
         return simulate(self.result, times, scenario, summary=summary, draws=draws)
+
+    def goodness_of_fit(self) -> pd.DataFrame:
+        """By gene, how well the freely running model follows the data: `explained` and `rmse`."""
+        return goodness_of_fit(self.result)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file that works offline."""
+        from grnjax.output.report import write_report
+
+        write_report(self.result, path)
+
+    def export(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Write the network or the model, by extension: .xml (SBML), .graphml, .sif or .dot."""
+        from grnjax.output.export import export
+
+        export(self.result, path, **options)
+
+    def to_networkx(self) -> "networkx.DiGraph":
+        """The selected network, with the edge table's columns on its edges."""
+        from grnjax.output.export import to_networkx
+
+        return to_networkx(self.result)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         storage.save(self.result, path)

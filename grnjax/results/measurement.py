@@ -1,0 +1,64 @@
+"""What lies between a model's levels and the data: the scale, batches and a control's drift."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from jaxtyping import Float
+
+from grnjax.data.batches import without_batch_offsets
+from grnjax.data.dataset import Dataset
+from grnjax.data.scale import LOG_SCALES, from_concentration
+from grnjax.errors import InputError
+from grnjax.results.result import Result
+
+Samples = Float[np.ndarray, "*draws samples genes"]
+
+
+def as_measured(levels: Float[np.ndarray, "*points genes"], data: Dataset) -> np.ndarray:
+    """Concentrations on the data's scale, within what an instrument like the data's reports.
+
+    On a log scale nothing lies below half of the gene's lowest measurement, and on a linear one
+    nothing below zero, unless the data do.
+    """
+    measured = data.concentrations()
+    if data.scale not in LOG_SCALES:
+        return levels if np.any(measured < 0) else np.maximum(levels, 0)
+    floor = np.nan_to_num(np.fmin.reduce(measured, axis=0)) / 2
+    return from_concentration(np.maximum(levels, floor), data.scale)
+
+
+def batch_terms(models: xr.Dataset, data: Dataset) -> tuple[Samples, Samples] | None:
+    """A sample's concentration is `factor` × level + `offset`, where the method samples them."""
+    for name in ("batch_factor", "batch_offset"):
+        if name in models:
+            by_batch = models[name].transpose(..., "batch", "gene")
+            terms = by_batch.values[
+                ..., pd.Index(models["batch"].values).get_indexer(data.batch), :
+            ]
+            neutral = np.broadcast_to(float(name == "batch_offset"), terms.shape)
+            return (terms, neutral) if name == "batch_factor" else (neutral, terms)
+    return None
+
+
+def corrected_values(result: Result) -> Samples:
+    """The data as the model explains them: less batch offsets and a subtracted control's drift.
+
+    The samples of a subtracted control are NaN.
+    """
+    data, details = result.data, result.details
+    sampled = [name for name in ("batch_factor", "batch_offset") if name in result.draws]
+    terms = batch_terms(result.draws[sampled].mean(("chain", "draw")), data) if sampled else None
+    if terms is not None:
+        levels = (data.concentrations() - terms[1]) / terms[0]
+        return from_concentration(levels, data.scale) if data.scale in LOG_SCALES else levels
+    try:
+        values = np.array(without_batch_offsets(data, "The check"))
+    except InputError:  # Batches that share no sample are taken as they were measured.
+        values = np.array(data.normalized())
+    if "control_drift" in details:
+        values[data.experiment == data.control] = np.nan
+        for name in details["experiment"].values:
+            own, rows = details.sel(experiment=name), data.experiment == name
+            nodes = np.searchsorted(own["node_time"].values, data.time[rows])
+            values[rows] -= own["control_drift"].values[nodes]
+    return values
