@@ -5,20 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from grnjax.analysis.suggestions import suggest_experiments
 from grnjax.data.dataset import Dataset
-from grnjax.data.design import Stimuli
 from grnjax.data.read import read_stimuli
+from grnjax.errors import require
 from grnjax.results import storage
+from grnjax.results.bands import bands, check_probability
 from grnjax.results.checks import goodness_of_fit
 from grnjax.results.inference_data import to_arviz
 from grnjax.results.networks import sign_patterns, summary_edges
 from grnjax.results.result import Diagnosis, Result, Summary
-from grnjax.results.simulation import Scenario, simulate
+from grnjax.results.scenario import Scenario, constant_stimuli
+from grnjax.results.simulation import simulate
 
 if TYPE_CHECKING:
     import networkx
@@ -60,9 +62,18 @@ class Fit:
         """
         return sign_patterns(self.result, target, top)
 
-    def to_arviz(self) -> Any:
-        """Draws and sampler statistics for the installed ArviZ."""
-        return to_arviz(self.result)
+    def to_arviz(
+        self, *, predictive: bool | None = None, draws: int | None = None, seed: int = 0
+    ) -> Any:
+        """Draws and sampler statistics for the installed ArviZ.
+
+        Args:
+            predictive: add `posterior_predictive`, and `log_likelihood` where the method has one.
+                By default they are added unless the fit is large.
+            draws: keep this many draws of each chain, evenly spread, instead of all.
+            seed: of the predictive draws.
+        """
+        return to_arviz(self.result, predictive=predictive, draws=draws, seed=seed)
 
     def simulate(
         self,
@@ -74,6 +85,8 @@ class Fit:
         initial: Mapping[str, float] | None = None,
         summary: Summary | None = None,
         draws: int | None = None,
+        noise: bool = False,
+        seed: int = 0,
     ) -> xr.DataArray:
         """Paths by (draw, time, gene), in the data's units and on its scale.
 
@@ -85,16 +98,60 @@ class Fit:
             initial: start values of some or all genes, on the data's scale.
             summary: "mean" or "map" gives the one path of that model, by (time, gene).
             draws: use this many draws, evenly spread, instead of all.
+            noise: add process and measurement noise, drawn from `seed`: what a new experiment
+                would measure, rather than the smooth course beneath it.
         """
         if isinstance(stimuli, Mapping):
-            start = float(np.min(self.data.time))
-            schedule = Stimuli(tuple(stimuli), {"": ((start, tuple(stimuli.values())),)})
+            schedule = constant_stimuli(self.data, stimuli)
         elif stimuli is not None:
             schedule = read_stimuli(stimuli, time_unit=self.data.time_unit)
         else:
             schedule = None
         scenario = Scenario(experiment, schedule, knockouts, initial)
-        return simulate(self.result, times, scenario, summary=summary, draws=draws)
+        return simulate(
+            self.result, times, scenario, summary=summary, draws=draws, noise=noise, seed=seed
+        )
+
+    def bands(self, times: ArrayLike, *, probability: float = 0.9, **options: Any) -> xr.Dataset:
+        """The `mean`, `low` and `high` of `simulate(times, **options)`, by (time, gene)."""
+        check_probability(probability)
+        require(options.get("summary") is None, "One model has no band. Leave out summary.")
+        return bands(self.simulate(times, **options), probability)
+
+    def suggest_experiments(
+        self,
+        *,
+        times: ArrayLike | None = None,
+        replicates: int = 1,
+        knockouts: Sequence[str] | None = None,
+        remaining: float | None = None,
+        background: Mapping[str, float] | None = None,
+        draws: int = 256,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """Single knockouts and stimulus combinations, the most informative about the edges first.
+
+        The columns are `experiment`, `knockout`, `stimuli`, `information` (bits), its `share` of
+        all doubt about the edges, and the `edges` that the experiment would do most to settle.
+
+        Args:
+            times: when it would be sampled; by default like the data's best-sampled experiment.
+            replicates: the measurements at each time.
+            knockouts: the genes that could be knocked out; by default all.
+            remaining: the share of synthesis that a knockdown would leave; by default none.
+            background: doses that would hold during the knockouts.
+            draws: how many draws are compared. The time grows with the square.
+        """
+        return suggest_experiments(
+            self.result,
+            times=times,
+            replicates=replicates,
+            knockouts=knockouts,
+            remaining=remaining,
+            background=background,
+            draws=draws,
+            seed=seed,
+        )
 
     def goodness_of_fit(self) -> pd.DataFrame:
         """By gene, how well the freely running model follows the data: `explained` and `rmse`."""

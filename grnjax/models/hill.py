@@ -2,6 +2,7 @@
 
 from typing import ClassVar, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
@@ -63,6 +64,8 @@ class HillDynamics(Dynamics):
     level_unit: Float[Array, " genes"]
     delay: Float[Array, "genes slots"] | None = None
     """The time constant of a first-order lag between a regulator and its effect; 0 for none."""
+    rough: bool = eqx.field(static=True, default=False)
+    """Hill functions in single precision: far faster, but too coarse for an adaptive solver."""
 
     axes: ClassVar[dict[str, tuple[str, ...]]] = {
         **dict.fromkeys(("synthesis", "decay", "level_unit"), ("gene",)),
@@ -72,33 +75,47 @@ class HillDynamics(Dynamics):
 
     def start(self, initial: Float[Array, " genes"], conditions: Conditions) -> HillState:
         genes = initial / self.level_unit
-        return HillState(genes, None if self.delay is None else genes[self._regulator])
+        return HillState(genes, None if self.delay is None else genes[self.regulator])
 
     def velocity(
         self, state: HillState, doses: Float[Array, " stimuli"], conditions: Conditions
     ) -> HillState:
-        acting, catching_up = state.genes[self._regulator], None
+        acting, catching_up = state.genes[self.regulator], None
         if self.delay is not None and state.delayed is not None:
             lags = self.delay > 0
             gap = acting - state.delayed
             catching_up = jnp.where(lags, gap / jnp.where(lags, self.delay, 1), 0)
             acting = jnp.where(lags, state.delayed, acting)
-        active_unit = (self.level_unit * conditions.activity_left)[self._regulator]
-        occupancy = hill(acting * active_unit, self.threshold, self.hill)
+        effects = self.effects(acting, doses, conditions)
+        # An inhibiting stimulus can stop synthesis, but not reverse it.
+        made = conditions.synthesis_left * jnp.maximum(self.synthesis + effects.sum(axis=1), 0)
+        return HillState(made / self.level_unit - self.decay * state.genes, catching_up)
+
+    def effects(
+        self,
+        acting: Float[Array, "genes slots"],
+        doses: Float[Array, " stimuli"],
+        conditions: Conditions,
+    ) -> Float[Array, "genes slots"]:
+        """What each slot adds to synthesis while its regulator stands at `acting` level units."""
+        active_unit = (self.level_unit * conditions.activity_left)[self.regulator]
+        if self.rough:
+            ratio = (acting * active_unit / self.threshold).astype(jnp.float32)
+            occupancy = hill(ratio, 1.0, self.hill.astype(jnp.float32))
+        else:
+            occupancy = hill(acting * active_unit, self.threshold, self.hill)
         count = len(self.decay)
         dose = jnp.concatenate([jnp.zeros(count), doses])[jnp.maximum(self.source, 0)]
-        effects = jnp.where(
+        return jnp.where(
             (self.source >= 0) & (self.source < count),
             self.weight * occupancy + jnp.maximum(-self.weight, 0),
             self.weight * dose,
         )
-        # An inhibiting stimulus can stop synthesis, but not reverse it.
-        made = conditions.synthesis_left * jnp.maximum(self.synthesis + effects.sum(axis=1), 0)
-        return HillState(made / self.level_unit - self.decay * state.genes, catching_up)
 
     def levels(self, state: HillState) -> Float[Array, " genes"]:
         return state.genes * self.level_unit
 
     @property
-    def _regulator(self) -> Int[Array, "genes slots"]:
+    def regulator(self) -> Int[Array, "genes slots"]:
+        """The gene that each slot reads; any gene for a slot that reads none."""
         return jnp.clip(self.source, 0, len(self.decay) - 1)

@@ -1,4 +1,6 @@
-"""What lies between a model's levels and the data: the scale, batches and a control's drift."""
+"""What lies between a model's levels and the data: noise, scale, batches and a control's drift."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ from grnjax.data.batches import without_batch_offsets
 from grnjax.data.dataset import Dataset
 from grnjax.data.scale import LOG_SCALES, from_concentration
 from grnjax.errors import InputError
+from grnjax.models.noise import Noise
+from grnjax.models.registry import DYNAMICS
 from grnjax.results.result import Result
 
 Samples = Float[np.ndarray, "*draws samples genes"]
@@ -62,3 +66,46 @@ def corrected_values(result: Result) -> Samples:
             nodes = np.searchsorted(own["node_time"].values, data.time[rows])
             values[rows] -= own["control_drift"].values[nodes]
     return values
+
+
+def noise_of(result: Result, models: xr.Dataset) -> Noise:
+    """The noise of each of `models`, from whatever their method has learnt about it."""
+    none = xr.zeros_like(models["decay"])
+    if "noise_sd" in models:
+        measurement = models["noise_sd"]
+    elif "noise" in result.details:
+        measurement = result.details["noise"] * models["level_unit"]
+    else:
+        measurement = xr.DataArray(_roughness(result), dims="gene")
+    if "slope_noise_sd" in models:
+        # An error in the slope is taken to last for one sampling interval.
+        process = models["slope_noise_sd"] * np.sqrt(typical_interval(result.data))
+    else:
+        process = models.get("process_sd", none)
+    fields = measurement, process, models.get("relative_noise", none), models["level_unit"]
+    sizes = {axis: models.sizes[axis] for axis in ("model", "gene")}
+    spread: list[Any] = [field.variable.set_dims(sizes).values for field in fields]
+    return Noise(*spread)
+
+
+def typical_interval(data: Dataset) -> float:
+    gaps = [np.diff(np.unique(data.time[data.experiment == name])) for name in data.experiments]
+    return float(np.median(np.concatenate(gaps)))
+
+
+def _roughness(result: Result) -> Float[np.ndarray, " genes"]:
+    """The noise's sd, by how far each sample is off the line through its neighbours."""
+    data, values = result.data, corrected_values(result)
+    if DYNAMICS[result.dynamics].on_concentrations:
+        values = data.concentrations(values)
+    squares = []
+    for name in data.experiments:
+        rows = np.flatnonzero(data.experiment == name)
+        rows = rows[np.argsort(data.time[rows], kind="stable")]
+        time, level = data.time[rows, None], values[rows]
+        width = time[2:] - time[:-2]
+        late = np.divide(time[1:-1] - time[:-2], width, np.full_like(width, 0.5), where=width > 0)
+        off = level[1:-1] - (1 - late) * level[:-2] - late * level[2:]
+        squares.append(off**2 / (1 + late**2 + (1 - late) ** 2))
+    variance = pd.DataFrame(np.concatenate(squares)).mean().fillna(pd.DataFrame(values).var())
+    return np.sqrt(variance.to_numpy())

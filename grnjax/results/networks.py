@@ -22,7 +22,7 @@ def summary_edges(result: Result, summary: Summary) -> pd.DataFrame:
     table = result.edges.assign(
         sign=np.where(weight == 0, result.edges["sign"], np.sign(weight)).astype(int),
         confidence=strength / (strength.max() or 1),
-        selected=by_edge(_relevant_weights(model)) != 0,
+        selected=by_edge(relevant_weights(model)) != 0,
         weight=weight,
     )
     return table.sort_values("confidence", ascending=False, kind="stable", ignore_index=True)
@@ -35,7 +35,7 @@ def sign_patterns(result: Result, target: str | None, top: int) -> pd.DataFrame:
     if target is not None:
         result.data.gene_indices([target])
         edges = edges[edges["target"] == target]
-    draws = result.draws.assign(weight=np.sign(_relevant_weights(result.draws)).astype(np.int8))
+    draws = result.draws.assign(weight=np.sign(relevant_weights(result.draws)).astype(np.int8))
     signs = edge_weights(draws, result.data, edges)
     rows = signs.values.reshape(draws.sizes["chain"] * draws.sizes["draw"], len(edges))
     patterns, counts = np.unique(rows, axis=0, return_counts=True)
@@ -46,6 +46,6 @@ def sign_patterns(result: Result, target: str | None, top: int) -> pd.DataFrame:
     return table
 
 
-def _relevant_weights(models: xr.Dataset) -> xr.DataArray:
+def relevant_weights(models: xr.Dataset) -> xr.DataArray:
     """A method whose weights are never exactly zero marks those that matter."""
     return models["weight"] * models["relevant"] if "relevant" in models else models["weight"]
