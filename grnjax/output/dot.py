@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from grnjax.output.graph import NODE_FILL, Edge, HasResult, Table, graph_of
+from grnjax.output.graph import NODE_FILL, Edge, Graph, HasResult, Table, graph_of
 
 _HEADS = {1: "normal", -1: "tee", 0: "odot"}
 # Graphviz has no dash-dot line, so that style is dotted, and supplied edges are told by colour.
@@ -23,17 +23,20 @@ def dot(
 
     The other arguments are those of `network`.
     """
-    graph = graph_of(fit.result, truth, extra, min_confidence)
+    text = dot_text(graph_of(fit.result, truth, extra, min_confidence))
+    if path is not None:
+        Path(path).expanduser().write_text(text, encoding="utf-8")
+    return text
+
+
+def dot_text(graph: Graph) -> str:
     lines = ["digraph network {", "  node [style=filled, fontname=Helvetica];"]
     lines.append("  edge [fontname=Helvetica, fontsize=9];")
     for name, kind in graph.nodes.items():
         look = f'shape={_SHAPES[kind]}, fillcolor="{NODE_FILL[kind]}"'
         lines.append(f"  {_quoted(name)} [label={_label(name)}, {look}];")
     lines += map(_edge, graph.edges)
-    text = "\n".join([*lines, "}", ""])
-    if path is not None:
-        Path(path).expanduser().write_text(text, encoding="utf-8")
-    return text
+    return "\n".join([*lines, "}", ""])
 
 
 def _edge(edge: Edge) -> str:

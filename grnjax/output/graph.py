@@ -32,6 +32,7 @@ class Style(NamedTuple):
 
 # The colour code of Weber et al. 2013 in Okabe and Ito's shades. Line styles part green from red.
 _GREEN, _RED, _BLUE, _GREY = "#009E73", "#D55E00", "#0072B2", "#999999"
+_MOST_STIMULUS_EDGES = 60
 _MORE_COLOURS = ("#CC79A7", "#E69F00", "#56B4E9")
 _BINDING_SITE = re.compile("bind|tfbs|motif|chip", re.IGNORECASE)
 INFERRED = Style("inferred", "#000000")
@@ -59,6 +60,28 @@ class Graph:
     nodes: dict[str, NodeKind]
     edges: list[Edge]
 
+    @property
+    def stimulus_edges(self) -> int:
+        return sum(self.nodes[edge.source] == "stimulus" for edge in self.edges)
+
+    @property
+    def crowded_by_stimuli(self) -> bool:
+        """Broad perturbations would bury the edges between genes."""
+        return _MOST_STIMULUS_EDGES < self.stimulus_edges < len(self.edges)
+
+    def without_stimuli(self) -> "Graph":
+        nodes = {name: kind for name, kind in self.nodes.items() if kind != "stimulus"}
+        return Graph(nodes, [e for e in self.edges if e.source in nodes and e.target in nodes])
+
+
+def shown_edges(result: Result, min_confidence: float | None) -> pd.DataFrame:
+    """The selected rows of the edge table, or those with at least this confidence."""
+    table = result.edges
+    if min_confidence is None:
+        return table[table["selected"]]
+    require(0 <= min_confidence <= 1, "min_confidence must be from 0 to 1.")
+    return table[table["confidence"] >= min_confidence]
+
 
 def graph_of(
     result: Result,
@@ -67,15 +90,11 @@ def graph_of(
     min_confidence: float | None = None,
 ) -> Graph:
     """The selected edges, judged against `truth` or else against the fit's prior."""
-    require(
-        min_confidence is None or 0 <= min_confidence <= 1, "min_confidence must be from 0 to 1."
-    )
     data, table = result.data, result.edges
     nodes: dict[str, NodeKind] = dict.fromkeys(data.stimuli.names, "stimulus")
     nodes |= dict.fromkeys(data.genes, "gene")
-    shown = table["selected"] if min_confidence is None else table["confidence"] >= min_confidence
-    columns = ["source", "target", "sign", "confidence"]
-    edges = [Edge._make((*row, INFERRED)) for row in table[shown][columns].itertuples(index=False)]
+    shown = shown_edges(result, min_confidence)[["source", "target", "sign", "confidence"]]
+    edges = [Edge._make((*row, INFERRED)) for row in shown.itertuples(index=False)]
     candidates = set(zip(table["source"], table["target"], strict=True))
     if truth is not None:
         edges = _against_truth(edges, read_gold(truth), nodes, candidates)

@@ -105,6 +105,15 @@ def test_a_hundred_labels_do_not_overlap():
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
 
 
+def test_broad_stimuli_are_left_out_of_the_network_with_a_note():
+    result = chain_fit([f"G{number}" for number in range(70)]).result
+    edges = result.edges.assign(selected=result.edges.eval("selected or source == 'u'"))
+    fit = grnjax.Fit(replace(result, edges=edges))
+    plain, full = (grnjax.plot.network(fit, stimuli=choice) for choice in (None, True))
+    assert (len(plain.texts), len(full.texts)) == (70, 71)
+    assert plain.get_legend().get_title().get_text().startswith("70 edges from stimuli")
+
+
 def test_any_name_stays_text_in_dot(tmp_path):
     text = grnjax.plot.dot(chain_fit(ODD_NAMES), tmp_path / "network.dot")
     assert (tmp_path / "network.dot").read_text(encoding="utf-8") == text

@@ -3,5 +3,7 @@
 from grnjax.output.dot import dot
 from grnjax.output.plot.courses import time_courses
 from grnjax.output.plot.diagram import network
+from grnjax.output.plot.matrix import confidence_matrix
+from grnjax.output.plot.ranking import precision_recall, roc
 
-__all__ = ["dot", "network", "time_courses"]
+__all__ = ["confidence_matrix", "dot", "network", "precision_recall", "roc", "time_courses"]

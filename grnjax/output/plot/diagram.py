@@ -12,7 +12,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 
 from grnjax.output.graph import NODE_FILL, Edge, Graph, HasResult, Table, graph_of
-from grnjax.output.plot.layout import MOST_ON_A_RING, positions
+from grnjax.output.layout import MOST_ON_A_RING, positions
 
 _BEND = 0.12
 _MOST_LABELLED = 30
@@ -27,6 +27,7 @@ def network(
     truth: Table | None = None,
     extra: Table | None = None,
     min_confidence: float | None = None,
+    stimuli: bool | None = None,
     legend: bool = True,
 ) -> Axes:
     """The selected network. Arrows activate, bars inhibit, and width shows confidence.
@@ -37,8 +38,14 @@ def network(
         truth: a gold standard, by which to colour the edges instead.
         extra: edges from elsewhere (`source,target[,sign]`), which may name unmeasured components.
         min_confidence: draw the edges with at least this confidence, not the selected ones.
+        stimuli: whether to draw them. By default they are, unless their edges bury the others.
     """
     graph = graph_of(fit.result, truth, extra, min_confidence)
+    note = None
+    if stimuli is None and graph.crowded_by_stimuli:
+        note = f"{graph.stimulus_edges} edges from stimuli are left out; stimuli=True draws them"
+    if note or stimuli is False:
+        graph = graph.without_stimuli()
     count, place = len(graph.nodes), positions(graph)
     if ax is None:
         side = min(4.5 + 0.85 * math.sqrt(count), 30)
@@ -74,7 +81,7 @@ def network(
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.set_axis_off()
     if legend:
-        _legend(ax, graph)
+        _legend(ax, graph, note)
     return ax
 
 
@@ -151,7 +158,7 @@ def _write_confidence(
     )
 
 
-def _legend(ax: Axes, graph: Graph) -> None:
+def _legend(ax: Axes, graph: Graph, note: str | None) -> None:
     styles = sorted({edge.style for edge in graph.edges})
     if not styles:
         return
@@ -165,6 +172,8 @@ def _legend(ax: Axes, graph: Graph) -> None:
         loc="upper center",
         bbox_to_anchor=(0.5, 0.0),
         ncols=3,
+        title=note,
+        title_fontsize=9,
         frameon=False,
         fontsize=9,
         handlelength=3,

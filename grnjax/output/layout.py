@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 from jaxtyping import Float
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from grnjax.output.graph import Graph
 
@@ -41,23 +42,36 @@ def _ring(count: int, pairs: np.ndarray) -> np.ndarray:
 
 
 def _lattice(count: int, pairs: np.ndarray) -> np.ndarray:
-    """A force-directed layout, snapped to a staggered lattice so that no labels overlap."""
+    """Seats on a staggered lattice, so that no labels overlap. Nodes without edges sit below."""
+    linked = np.unique(pairs)
+    lone = np.setdiff1d(np.arange(count), linked)
+    columns = math.ceil(math.sqrt(1.3 * count))
+    upper = math.ceil(2 * len(linked) / columns)
+    rows = upper + math.ceil(len(lone) / columns)
+    row, column = np.divmod(np.arange(rows * columns), columns)
+    seats = np.stack([(column + row % 2 / 2) / (columns - 0.5), row / (rows - 1)], axis=1)
+    points = np.empty((count, 2))
+    points[lone] = seats[upper * columns :][: len(lone)]
+    if len(linked):
+        free = seats[: upper * columns]
+        loose = _force_directed(np.searchsorted(linked, pairs)) * free.max(axis=0)
+        points[linked] = free[linear_sum_assignment(cdist(loose, free, "sqeuclidean"))[1]]
+    return (2 * points - 1) * [1, -1]
+
+
+def _force_directed(pairs: np.ndarray) -> np.ndarray:
+    """In the unit square, by rank along each axis, so that no outlier squeezes the others."""
+    count = pairs.max() + 1
     skeleton = nx.empty_graph(count)
     skeleton.add_edges_from(pairs.tolist())
-    distance = nx.floyd_warshall_numpy(skeleton)
-    distance[np.isinf(distance)] = distance[np.isfinite(distance)].max() + 1
     if count <= 300:
+        distance = nx.floyd_warshall_numpy(skeleton)
+        distance[np.isinf(distance)] = distance[np.isfinite(distance)].max() + 1
         placed = nx.kamada_kawai_layout(skeleton, dist=dict(enumerate(map(_by_index, distance))))
     else:
         placed = nx.spring_layout(skeleton, seed=0)
     loose = np.array([placed[node] for node in range(count)])
-    loose = 2 * (loose - loose.min(axis=0)) / np.maximum(np.ptp(loose, axis=0), 1e-9) - 1
-    columns = math.ceil(math.sqrt(1.3 * count))
-    rows = math.ceil(2 * count / columns)
-    row, column = np.divmod(np.arange(rows * columns), columns)
-    across = (column + row % 2 / 2) / (columns - 0.5)
-    seats = 2 * np.stack([across, row / (rows - 1)], axis=1) - 1
-    return seats[linear_sum_assignment(((loose[:, None] - seats) ** 2).sum(axis=2))[1]]
+    return (loose.argsort(axis=0).argsort(axis=0) + 0.5) / count
 
 
 def _by_index(row: np.ndarray) -> dict[int, float]:

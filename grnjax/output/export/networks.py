@@ -1,0 +1,46 @@
+"""The network as a NetworkX graph, and in Cytoscape's simple interaction format."""
+
+import re
+from dataclasses import replace
+
+import networkx as nx
+
+from grnjax.output.graph import shown_edges
+from grnjax.results.networks import summary_edges
+from grnjax.results.result import Result, Summary
+
+_INTERACTIONS = {1: "activates", -1: "inhibits"}
+
+
+def to_networkx(
+    result: Result, *, summary: Summary | None = None, min_confidence: float | None = None
+) -> nx.DiGraph:
+    """Every gene and stimulus, and the selected edges with their row of the edge table.
+
+    Args:
+        summary: "mean" or "map" takes the edges of that one model.
+        min_confidence: keep the edges with at least this confidence, not the selected ones.
+    """
+    network = nx.DiGraph()
+    network.add_nodes_from(result.data.genes, type="gene")
+    network.add_nodes_from(result.data.stimuli.names, type="stimulus")
+    for row in shown_edges(with_edges_of(result, summary), min_confidence).to_dict("records"):
+        source, target = row.pop("source"), row.pop("target")
+        network.add_edge(source, target, interaction=_INTERACTIONS[row["sign"]], **row)
+    return network
+
+
+def with_edges_of(result: Result, summary: Summary | None) -> Result:
+    return result if summary is None else replace(result, edges=summary_edges(result, summary))
+
+
+def sif_text(network: nx.DiGraph) -> str:
+    rows = [(source, kind, target) for source, target, kind in network.edges(data="interaction")]
+    # Cytoscape splits names at spaces in a file that has no tab, so a lone node ends with one.
+    lone = [(name,) if rows else (name, "") for name in nx.isolates(network)]
+    return "".join("\t".join(map(_field, row)) + "\n" for row in [*rows, *lone])
+
+
+def _field(name: str) -> str:
+    """The format has no way to quote its separators."""
+    return re.sub(r"[\t\r\n]", " ", name)

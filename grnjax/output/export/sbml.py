@@ -1,0 +1,63 @@
+"""One model of a result as SBML."""
+
+import jax
+import numpy as np
+
+from grnjax.data.design import Schedule
+from grnjax.models.hill import HillDynamics
+from grnjax.models.linear import LinearDynamics
+from grnjax.output.curves import usual_summary
+from grnjax.output.export.document import Document
+from grnjax.output.export.equations import write_hill, write_linear
+from grnjax.results.result import Result, Summary
+from grnjax.results.scenario import Scenario
+from grnjax.results.simulation import chosen_models, ensemble_of
+
+_ON_SCALE = {
+    "log2": "ln({}) / ln(2)",
+    "log10": "log10({})",
+    "ln": "ln({})",
+    "log2p1": "ln({} + 1) / ln(2)",
+    "neglog2": "-ln({}) / ln(2)",
+}
+
+
+def sbml_text(result: Result, summary: Summary | None, experiment: str | None) -> str:
+    """The model that `simulate` runs for this summary and experiment, with its start at time 0."""
+    data, summary = result.data, summary or usual_summary(result)
+    _, batch, initial, conditions, start = ensemble_of(
+        result, chosen_models(result, summary, None), Scenario(experiment)
+    )
+    model = jax.tree.map(lambda leaf: leaf[0], batch)
+    with jax.enable_x64(True):
+        levels = np.asarray(model.levels(model.start(initial[0], conditions)))
+
+    document = Document(f"grnjax {result.dynamics} model ({summary})", data.time_unit)
+    genes = [document.species(*each) for each in zip(data.genes, levels, strict=True)]
+    stimuli = _write_stimuli(document, data.stimuli.names, conditions.schedule, start)
+    if isinstance(model, HillDynamics):
+        write_hill(document, model, genes + stimuli, conditions)
+        for gene in genes if data.scale in _ON_SCALE else ():
+            observed = document.parameter(f"{data.scale}_{gene}", 0, constant=False)
+            document.define(observed, _ON_SCALE[str(data.scale)].format(gene))
+    else:
+        assert isinstance(model, LinearDynamics)
+        write_linear(document, model, genes + stimuli, conditions)
+    meaning = "concentrations" if model.on_concentrations else "levels on the data's own scale"
+    setting = "with every stimulus off" if experiment is None else f"in experiment {experiment}"
+    return document.text(
+        f"The {summary} model of a grnjax fit, {setting}. Species are {meaning}. "
+        f"Time 0 is the data's time {start:g}."
+    )
+
+
+def _write_stimuli(
+    document: Document, names: tuple[str, ...], schedule: Schedule, start: float
+) -> list[str]:
+    stimuli = [
+        document.parameter(name, dose, constant=False)
+        for name, dose in zip(names, schedule.at(start), strict=True)
+    ]
+    for time in schedule.switches[schedule.switches > start]:
+        document.switch(time - start, dict(zip(stimuli, schedule.at(time), strict=True)))
+    return stimuli
