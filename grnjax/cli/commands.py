@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
-import math
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 
 import grnjax
 from grnjax.cli import options as o
+from grnjax.cli import uses
 from grnjax.cli.options import option
 from grnjax.data.files import check_destination
 from grnjax.errors import require
@@ -19,8 +19,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-_SIMULATED_POINTS = 101
 
 
 def _print_version(wanted: bool) -> None:
@@ -107,7 +105,7 @@ def check(
 @app.command()
 def infer(
     data: o.Data,
-    out: Annotated[Path, option("The folder for edges.csv and fit.nc.", "DIR")],
+    out: Annotated[Path, option("The folder for edges.csv, fit.nc and report.html.", "DIR")],
     method: Annotated[
         str, option(f"{', '.join(o.METHODS)}. Default: {o.DEFAULT_METHOD}.", "M", "Method")
     ] = o.DEFAULT_METHOD,
@@ -186,44 +184,5 @@ def score(
     print(grnjax.score(edges, gold, count_decay=count_decay))
 
 
-@app.command()
-def simulate(
-    fit: Annotated[Path, typer.Argument(help="The fit.nc that infer wrote, or its folder.")],
-    out: Annotated[Path, option("The CSV file to write.", "FILE")],
-    until: Annotated[float | None, option("The last time. Default: the data's.", "T")] = None,
-    experiment: Annotated[
-        str | None, option("Replay this experiment's start, stimuli and interventions.", "E")
-    ] = None,
-    stimuli: Annotated[Path | None, option("Table: time, each stimulus.", "FILE")] = None,
-    knockout: Annotated[
-        list[str] | None, option("Stop a gene's synthesis. Repeatable.", "GENE")
-    ] = None,
-    force: o.Force = False,
-) -> None:
-    """Simulate a fit, and write each gene's mean and 90% band over time."""
-    import numpy as np
-
-    from grnjax.cli import outputs
-
-    check_destination(out.parent, [out.name], force=force)
-    o.prepare_jax()
-    stored = fit / "fit.nc" if fit.is_dir() else fit
-    require(out.resolve() != stored.resolve(), f"{out} is the fit itself. Write somewhere else.")
-    model = grnjax.load(stored)
-    measured = model.data.time
-    if experiment is not None:
-        model.data.check_experiment(experiment)
-        measured = measured[model.data.experiment == experiment]
-    start, end = measured.min(), measured.max() if until is None else until
-    require(
-        math.isfinite(end) and end > start,
-        f"--until must be a time after {start:g}, where the simulation starts.",
-    )
-    even = [float(f"{time:.12g}") for time in np.linspace(start, end, _SIMULATED_POINTS)[1:-1]]
-    paths = model.simulate(
-        np.unique([start, *even, end, *measured[measured <= end]]),
-        experiment=experiment,
-        stimuli=stimuli,
-        knockouts=knockout or (),
-    )
-    outputs.write_table(outputs.simulation_table(paths, experiment or "simulation"), out)
+for command in (uses.simulate, uses.suggest, uses.export):
+    app.command()(command)

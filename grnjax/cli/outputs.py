@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from grnjax.data.files import make_folder, staged
 from grnjax.data.tables.writing import csv_text
+from grnjax.errors import listing
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("grnjax")
 
-FIT_FILES = ["edges.csv", "fit.nc"]
+_REPORT = "report.html"
+FIT_FILES = ["edges.csv", "fit.nc", _REPORT]
 _MOST_EDGES = 50
+_MOST_SETTLED = 4
 
 
 def write_fit(fit: "Fit", folder: Path, tables: Mapping[str, pd.DataFrame], *, force: bool) -> None:
-    """The fit's files and further tables: all of them, or none."""
+    """The fit and the tables, all or none, and only then the report, which can be made again."""
     make_folder(folder)
     if not force and any((folder / name).exists() for name in (*FIT_FILES, *tables)):
         log.warning("Another run wrote to %s meanwhile; its result stays as it is.", folder)
@@ -34,7 +36,18 @@ def write_fit(fit: "Fit", folder: Path, tables: Mapping[str, pd.DataFrame], *, f
         for name, table in {"edges.csv": fit.edges(), **tables}.items():
             (scratch / name).write_bytes(csv_text(table).encode())
         names = sorted(path.name for path in scratch.iterdir())
+        # An earlier run's report must not stand beside these edges.
+        (folder / _REPORT).unlink(missing_ok=True)
     log.info("Wrote %s to %s.", ", ".join(names), folder)
+    try:
+        fit.report(folder / _REPORT)
+    except Exception as error:
+        log.warning(
+            "The fit is saved, but its report failed (%s: %s). To try again: grnjax export %s %s",
+            *(type(error).__name__, error, folder, folder / _REPORT),
+        )
+    else:
+        log.info("Wrote %s.", folder / _REPORT)
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -60,18 +73,23 @@ def network_text(fit: "Fit") -> str:
     return "\n".join(lines)
 
 
+def suggestions_text(suggestions: pd.DataFrame, top: int) -> str:
+    rows = suggestions.head(top)
+    width = max(len("experiment"), *map(len, rows["experiment"]))
+    lines = [f"{'experiment':{width}}   bits  share  would help settle"]
+    for row in rows.itertuples():
+        edges = listing(row.edges.split(", "), most=_MOST_SETTLED)
+        figures = f"{row.information:5.2f}  {row.share:5.0%}"
+        lines.append(f"{row.experiment:{width}}  {figures}  {edges}".rstrip())
+    if len(suggestions) > top:
+        lines.append(f"and {len(suggestions) - top} more")
+    return "\n".join(lines)
+
+
 def simulation_table(paths: "xr.DataArray", experiment: str) -> pd.DataFrame:
     """`experiment,time,gene,mean,low,high`, over the draws whose solve succeeded."""
-    values = paths.transpose("draw", "time", "gene").to_numpy()
-    solved = values[~np.isnan(values).any(axis=(1, 2))]
-    mean, low, high = np.full((3, *values.shape[1:]), np.nan)
-    if len(solved):
-        mean = solved.mean(axis=0)
-        # No interpolation: between draws at minus infinity, the log of zero, it gives NaN.
-        low, high = np.quantile(solved, [0.05, 0.95], axis=0, method="inverted_cdf")
-    index = pd.MultiIndex.from_product(
-        [[experiment], paths["time"].values, paths["gene"].values],
-        names=["experiment", "time", "gene"],
-    )
-    columns = {"mean": mean.ravel(), "low": low.ravel(), "high": high.ravel()}
-    return pd.DataFrame(columns, index).reset_index()
+    from grnjax.results.bands import bands
+
+    table = bands(paths, 0.9).to_dataframe(["time", "gene"]).reset_index()
+    table.insert(0, "experiment", experiment)
+    return table

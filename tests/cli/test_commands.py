@@ -1,9 +1,6 @@
-import io
 import os
 import subprocess
 import sys
-from contextlib import chdir, redirect_stderr, redirect_stdout
-from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -12,7 +9,8 @@ import pytest
 import xarray as xr
 
 import grnjax
-from grnjax.cli import main, options, outputs
+from grnjax.cli import options, outputs
+from tests.cli.running import run
 
 TIME = np.arange(12.0)
 TABLE = pd.DataFrame(
@@ -24,20 +22,6 @@ TABLE = pd.DataFrame(
     }
 )
 INFER = "infer data.csv --scale linear --method slope --chains 1 --warmup 20 --draws 20"
-
-
-def run(command, folder):
-    """The command in this process, which keeps the test's own JAX settings."""
-    out, err = io.StringIO(), io.StringIO()
-    with (
-        chdir(folder),
-        redirect_stdout(out),
-        redirect_stderr(err),
-        mock.patch.object(options, "prepare_jax"),
-        pytest.raises(SystemExit) as stop,
-    ):
-        main(command.split())
-    return SimpleNamespace(code=stop.value.code, out=out.getvalue(), err=err.getvalue())
 
 
 def python(code, folder, **environment):
@@ -115,7 +99,7 @@ print(os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"])
         ("check data.csv --control mock", "no experiment 'mock'"),
         ("check data.csv --top 0", "at least 1"),
         ("infer data.csv --out o --method slope", "must know the scale"),
-        ("infer data.csv --out o --method bingo", "Choose one of slope, netgenerator"),
+        ("infer data.csv --out o --method bingo", "Choose one of path, slope, netgenerator"),
         ("infer data.csv --out o --method slope --resamples 5", "slope has no --resamples"),
         ("infer data.csv --out o --method netgenerator --chains 2", "has no --chains"),
         ("infer data.csv --out o --preset fast", "The only one is paper"),
@@ -153,7 +137,7 @@ def test_options_override_the_preset():
 def test_infer_writes_the_fit_and_reports_once(inferred):
     folder, done = inferred
     assert done.code == 0
-    assert sorted(os.listdir(folder / "runs/first")) == ["edges.csv", "fit.nc"]
+    assert sorted(os.listdir(folder / "runs/first")) == ["edges.csv", "fit.nc", "report.html"]
     fit = grnjax.load(folder / "runs/first/fit.nc")
     assert (fit.data.genes, fit.result.provenance.seed) == (("=1+1", "NF-κB"), 3)
     assert "of 2 candidate edges selected" in done.out

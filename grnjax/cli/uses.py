@@ -1,0 +1,144 @@
+"""The commands that put a stored fit to use."""
+
+import logging
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import grnjax
+from grnjax.cli import options as o
+from grnjax.cli.options import option
+from grnjax.data.files import check_destination, make_folder
+from grnjax.errors import InputError, require
+
+if TYPE_CHECKING:
+    from grnjax.api.fit import Fit
+
+log = logging.getLogger("grnjax")
+
+_SIMULATED_POINTS = 101
+
+Stored = Annotated[
+    Path, typer.Argument(help="The fit.nc that infer wrote, or its folder.", show_default=False)
+]
+Experiment = Annotated[
+    str | None, option("Replay this experiment's start, stimuli and interventions.", "E")
+]
+
+
+def simulate(
+    fit: Stored,
+    out: Annotated[Path, option("The CSV file to write.", "FILE")],
+    until: Annotated[float | None, option("The last time. Default: the data's.", "T")] = None,
+    experiment: Experiment = None,
+    stimuli: Annotated[Path | None, option("Table: time, each stimulus.", "FILE")] = None,
+    knockout: Annotated[
+        list[str] | None, option("Stop a gene's synthesis. Repeatable.", "GENE")
+    ] = None,
+    knockdown: Annotated[
+        list[str] | None, option("Leave this share of its synthesis. Repeatable.", "GENE=SHARE")
+    ] = None,
+    force: o.Force = False,
+) -> None:
+    """Simulate a fit, and write each gene's mean and 90% band over time."""
+    import numpy as np
+
+    from grnjax.cli import outputs
+
+    shares = _shares_left(knockout or [], knockdown or [])
+    model = _load(fit, out, force=force)
+    measured = model.data.time
+    if experiment is not None:
+        model.data.check_experiment(experiment)
+        measured = measured[model.data.experiment == experiment]
+    start, end = measured.min(), measured.max() if until is None else until
+    require(
+        math.isfinite(end) and end > start,
+        f"--until must be a time after {start:g}, where the simulation starts.",
+    )
+    even = [float(f"{time:.12g}") for time in np.linspace(start, end, _SIMULATED_POINTS)[1:-1]]
+    paths = model.simulate(
+        np.unique([start, *even, end, *measured[measured <= end]]),
+        experiment=experiment,
+        stimuli=stimuli,
+        knockouts=shares,
+    )
+    draws, failed = paths.sizes["draw"], paths.attrs["failed_draws"]
+    require(failed < draws, "No draw could be solved, so nothing was written. Try a lower --until.")
+    outputs.write_table(outputs.simulation_table(paths, experiment or "simulation"), out)
+    log.info("The mean and the band rest on %d of %d draws.", draws - failed, draws)
+
+
+def suggest(
+    fit: Stored,
+    top: Annotated[int, option("How many to print. Default: 10.", "N")] = 10,
+    out: Annotated[Path | None, option("Also write all of them as CSV.", "FILE")] = None,
+    force: o.Force = False,
+) -> None:
+    """Rank the next experiments by how much they would tell about the network."""
+    from grnjax.cli import outputs
+
+    require(top >= 1, "--top must be at least 1.")
+    suggestions = _load(fit, out, force=force).suggest_experiments()
+    if out is not None:
+        outputs.write_table(suggestions, out)
+    print(outputs.suggestions_text(suggestions, top))
+
+
+def export(
+    fit: Stored,
+    file: Annotated[
+        Path,
+        typer.Argument(
+            help=".xml (SBML), .graphml, .sif, .dot, or .html for the report.", show_default=False
+        ),
+    ],
+    summary: Annotated[str | None, option("mean or map: take that one model.", "S")] = None,
+    experiment: Experiment = None,
+    min_confidence: Annotated[
+        float | None, option("Keep edges this confident, not the selected ones.", "C")
+    ] = None,
+    force: o.Force = False,
+) -> None:
+    """Write the model or the network for another program, by the file's extension."""
+    model = _load(fit, file, force=force)
+    choices: dict[str, Any] = {
+        "summary": summary,
+        "experiment": experiment,
+        "min_confidence": min_confidence,
+    }
+    make_folder(file.parent)
+    if file.suffix.lower() == ".html":
+        require(set(choices.values()) == {None}, "The report takes no option but --force.")
+        model.report(file)
+    else:
+        model.export(file, **choices)
+    log.info("Wrote %s.", file)
+
+
+def _load(fit: Path, out: Path | None, *, force: bool) -> "Fit":
+    """The fit, once it is clear that `out` can be written."""
+    stored = fit / "fit.nc" if fit.is_dir() else fit
+    if out is not None:
+        require(
+            out.resolve() != stored.resolve(), f"{out} is the fit itself. Write somewhere else."
+        )
+        check_destination(out.parent, [out.name], force=force)
+    o.prepare_jax()
+    return grnjax.load(stored)
+
+
+def _shares_left(knockouts: list[str], knockdowns: list[str]) -> dict[str, float]:
+    shares = dict.fromkeys(knockouts, 0.0)
+    for text in knockdowns:
+        gene, _, share = text.rpartition("=")
+        require(gene not in shares, f"{gene} is knocked out or down twice. Keep one.")
+        try:
+            shares[gene] = float(share)
+        except ValueError:
+            raise InputError(
+                f"--knockdown takes a gene and the share left, such as SOX9=0.2, not {text!r}."
+            ) from None
+    return shares
