@@ -19,15 +19,17 @@ from grnjax.analysis.pairs import aligned_pairs
 from grnjax.data.read import read_gold
 
 METHODS = {"path": "LatentPath", "slope": "SlopeMatching", "netgenerator": "NetGenerator"}
+SHORT = {"slope": {"chains": 2, "warmup": 200, "draws": 300}, "netgenerator": {"resamples": 4}}
 BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
 
 
-def run(method: str, case: Case, seed: int) -> tuple[dict[str, object], pd.DataFrame]:
+def run(method: str, case: Case, seed: int, short: bool) -> tuple[dict[str, object], pd.DataFrame]:
     began, row = time.perf_counter(), {}
     if method == "forest":
         edges = forest_edges(case.data, seed)
     else:
-        fit = grnjax.infer(case.data, getattr(grnjax, METHODS[method])(), seed=seed, progress=False)
+        settings = getattr(grnjax, METHODS[method])(**SHORT.get(method, {}) if short else {})
+        fit = grnjax.infer(case.data, settings, seed=seed, progress=False)
         edges = fit.edges().query("source_type == 'gene'")
         row = {"trusted": fit.diagnosis.ok, "sweeps": fit.diagnosis.figures.get("sweeps")}
     row["seconds"] = time.perf_counter() - began
@@ -65,17 +67,21 @@ def main() -> None:
     everything = [*METHODS, "forest"]
     arguments.add_argument("--methods", nargs="+", choices=everything, default=everything)
     arguments.add_argument("--groups", nargs="+", choices=GROUPS, default=GROUPS)
-    arguments.add_argument("--networks", type=int, default=3, help="of each group")
+    arguments.add_argument("--networks", type=int, nargs="+", default=(1, 2, 3))
+    arguments.add_argument("--short", action="store_true", help=f"use {SHORT}")
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
     rows, pairs = [], {}
     for group in options.groups:
         for method in options.methods:
-            for case in list(cases(options.data, group))[: options.networks]:
-                row, table = run(method, case, options.seed)
+            for number, case in enumerate(cases(options.data, group), 1):
+                if number not in options.networks:
+                    continue
+                row, table = run(method, case, options.seed, options.short)
                 rows.append({"group": group, "network": case.name, "method": method, **row})
                 print(rows[-1], flush=True)
                 write_json(options.out, "accuracy", rows)
+                table.to_csv(options.out / f"pairs_{group}_{case.name}_{method}.csv")
                 if method == "path" and group.startswith("dream"):
                     pairs.setdefault(group, []).append(table)
     means = pd.DataFrame(rows).groupby(["group", "method"], sort=False).mean(numeric_only=True)

@@ -25,34 +25,40 @@ def areas(edges: pd.DataFrame, *, self_regulation: bool) -> dict[str, float]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--seeds", type=int, default=5)
+    arguments.add_argument("--seeds", type=int, default=3)
     options = arguments.parse_args()
     both = grnjax.read(options.data / "dream2/qpcr_ratio.csv", scale="linear")
     series_a = both.select(experiments=["A"])
     as_published = replace(series_a, time=3.0 * np.arange(15))
 
+    # Ratios near 0.01 have slopes far below the paper's σ2 = 1, so the prior decides alone.
+    # The paper's weights near 1 suggest larger values, which percentages give.
+    versions = {
+        "ratios": as_published,
+        "percent": replace(as_published, values=100 * series_a.values),
+    }
+
     tables = [("Table 4", as_edges(TABLE_4, YEAST_GENES))]
-    correlations = []
+    correlations: dict[str, list[float]] = {name: [] for name in versions}
     for seed in range(options.seeds):
-        fit = grnjax.infer(as_published, PAPER, seed=seed, progress=False)
-        weights = as_matrix(fit.edges("map"), YEAST_GENES)
-        correlations.append(np.corrcoef(weights.ravel(), TABLE_4.ravel())[0, 1])
-        if seed == 0:
-            print("MAP weights [target, source], to set beside Table 4:")
-            print(pd.DataFrame(weights, YEAST_GENES, YEAST_GENES).round(2), fit.diagnosis, sep="\n")
+        for name, data in versions.items():
+            fit = grnjax.infer(data, PAPER, seed=seed, progress=False)
+            weights = as_matrix(fit.edges("map"), YEAST_GENES)
+            correlations[name].append(round(np.corrcoef(weights.ravel(), TABLE_4.ravel())[0, 1], 2))
+            tables += [(f"{name}, {summary}", fit.edges(summary)) for summary in ("map", "mean")]
+            if seed == 0:
+                print(f"MAP weights [target, source] from {name}, to set beside Table 4:")
+                print(pd.DataFrame(weights, YEAST_GENES, YEAST_GENES).round(2))
+                print(fit.diagnosis)
         default = grnjax.infer(both, grnjax.SlopeMatching(), seed=seed, progress=False)
-        tables += [
-            ("paper settings, MAP", fit.edges("map")),
-            ("paper settings, mean", fit.edges("mean")),
-            ("defaults, both series", default.edges()),
-        ]
+        tables.append(("defaults, both series", default.edges()))
     rows = [
         {"run": name, "self-regulation": kept, **areas(edges, self_regulation=kept)}
         for name, edges in tables
         for kept in (True, False)
     ]
     runs = pd.DataFrame(rows).groupby(["run", "self-regulation"], sort=False)
-    print("Correlation of each seed's MAP with Table 4:", np.round(correlations, 2))
+    print("Correlation of each seed's MAP with Table 4:", correlations)
     print("Mean over seeds:", runs.mean().round(2).to_string(), sep="\n")
     print("Standard deviation:", runs.std().round(2).to_string(), sep="\n")
     write_json(options.out, "mazur_dream2", {"areas": rows, "correlations": correlations})

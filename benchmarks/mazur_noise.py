@@ -59,7 +59,7 @@ def figure(table: pd.DataFrame) -> Figure:
 def main() -> None:
     arguments = parser(__doc__, needs_data=False)
     arguments.add_argument("--full", action="store_true", help="the paper's 66 cells, not 9")
-    arguments.add_argument("--repeats", type=int, default=3, help="noisy data sets per cell")
+    arguments.add_argument("--repeats", type=int, default=2, help="noisy data sets per cell")
     arguments.add_argument("--chains", type=int, default=2)
     options = arguments.parse_args()
     points, noises = FULL if options.full else COARSE

@@ -51,7 +51,7 @@ def main() -> None:
     arguments.add_argument("--networks", type=int, default=8)
     arguments.add_argument("--chains", type=int, default=2)
     options = arguments.parse_args()
-    method, rows = grnjax.LatentPath(chains=options.chains, max_sweeps=1000), []
+    method, rows = grnjax.LatentPath(chains=options.chains, draws=600, max_sweeps=600), []
     # Seeds from 100 on played no part in choosing the defaults.
     for seed in range(100, 100 + options.networks):
         truth = perturbations(GENES, seed).network.truth()

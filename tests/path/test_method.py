@@ -10,7 +10,7 @@ from benchmarks.mazur_tables import as_matrix
 from grnjax.methods.path.summary import within_rate
 from tests.support import RING, RING_EDGES, ring_data, ring_table, selected
 
-QUICK = grnjax.LatentPath(draws=200, max_sweeps=3000)
+QUICK = grnjax.LatentPath(chains=4, warmup=300, draws=400)
 
 
 def infer(data, method=QUICK, **options):
@@ -107,7 +107,7 @@ class TestOnThreeGenes:
         short = dataclasses.replace(QUICK, warmup=20, draws=4)
         capped = infer(ring_data(noise=0.3), dataclasses.replace(short, max_sweeps=6))
         assert not capped.diagnosis.ok
-        assert "Raise max_sweeps" in str(capped.diagnosis)
+        assert "or max_sweeps" in str(capped.diagnosis)
         patient = infer(ring_data(noise=0.3), short)
         assert patient.diagnosis.ok
         assert patient.diagnosis.figures["sweeps"] > 6
@@ -148,7 +148,7 @@ def test_dream4_is_ranked_better_than_by_the_best_peer(public_data):
         data = grnjax.read(
             f"{stem}_timeseries.tsv", scale="linear", stimuli=folder / "stimuli_size10.csv"
         )
-        fit = infer(data, grnjax.LatentPath(chains=2))
+        fit = infer(data, grnjax.LatentPath(chains=2, draws=600))
         precisions.append(grnjax.score(fit.edges(), f"{stem}_goldstandard.tsv").average_precision)
     assert np.mean(precisions) > 0.66
 

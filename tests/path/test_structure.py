@@ -21,7 +21,7 @@ from grnjax.methods.path.structure import redraw_wiring
 from tests.support import ring_table, z_scores
 
 pytestmark = pytest.mark.usefixtures("x64")
-DECAY, PROCESS, NOISE = 0.6, 0.04, 0.02
+DECAY, PROCESS, NOISE = 0.6, 0.004, 0.003
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def case():
     settings = grnjax.LatentPath(max_regulators=2, delays=(0, 0.5))
     with jax.enable_x64(True):
         kernel = kernel_of(problem_of(settings, data, candidates(data)))
-        unknowns = jax.jit(kernel.start)(jax.random.key(0)).unknowns
+        unknowns = jax.jit(lambda kernel: kernel.start(jax.random.key(0)))(kernel).unknowns
     # The last trait makes the noise independent of the level.
     traits = np.tile([*np.log([DECAY, PROCESS, NOISE]), -40], (4, 1))
     return kernel.model, jax.device_get(unknowns)._replace(traits=traits)
@@ -66,7 +66,7 @@ def test_the_kalman_likelihood_is_the_dense_normal_one(case):
         assert ours[gene] == pytest.approx(expected + len(values) * np.log(2 * np.pi) / 2)
 
 
-def enumerated(model, unknowns, gene, samples=400_000):
+def enumerated(model, unknowns, gene, samples=600_000):
     rng, pooled = np.random.default_rng(0), unknowns.pooled
     values, from_goal, covariance = dense_gaussian(model, unknowns.activity, gene)
     whiten = np.linalg.inv(np.linalg.cholesky(covariance))

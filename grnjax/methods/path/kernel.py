@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from grnjax.methods.path.activity import redraw_activity
-from grnjax.methods.path.kalman import draw_path, filter_of, log_likelihood, noise_of
+from grnjax.methods.path.kalman import Filter, draw_path, filter_of, log_likelihood, noise_of
 from grnjax.methods.path.model import (
     POOLED_TRAITS,
     TRAIT_CENTRE,
@@ -25,6 +25,8 @@ from grnjax.methods.path.scales import hub_prior_centre, redraw_pooled, redraw_t
 from grnjax.methods.path.structure import redraw_wiring
 
 _HMC_ACCEPTANCE, _WALK_ACCEPTANCE = 0.75, 0.44
+# Warm-up cools over this share of its length, from this power of the likelihood and these odds.
+_HOT_SHARE, _HOT_POWER, _HOT_LOG_ODDS = 0.8, 0.3, 2.0
 
 
 class State(NamedTuple):
@@ -66,7 +68,10 @@ class PathKernel(eqx.Module):
         now = now._replace(activity=activity)
 
         kalman = filter_of(model, now.traits, activity)
-        wiring, tally = redraw_wiring(keys[1], model, now, kalman, self.genes_at_once)
+        hot_sweeps = _HOT_SHARE * self.warmup
+        heat = jnp.maximum(hot_sweeps - state.sweeps, 0) / jnp.maximum(hot_sweeps, 1)
+        heated = _heated(model, now, kalman, heat)
+        wiring, tally = redraw_wiring(keys[1], model, *heated, self.genes_at_once)
         goal = goal_function(model, wiring)(activity)
         memory = noise_of(model, now.traits, activity).memory
         path = draw_path(jax.random.normal(keys[2], goal.shape), kalman, memory, goal)
@@ -101,6 +106,27 @@ class PathKernel(eqx.Module):
         }
 
 
+def _heated(
+    model: PathModel, unknowns: Unknowns, kalman: Filter, heat: Array
+) -> tuple[Unknowns, Filter]:
+    """Weaker data, cheaper edges and no hubs, so that rival regulators are tried side by side.
+
+    Once a regulator's activity has adapted to a target, a better one finds it hard to take over.
+    """
+    pooled = unknowns.pooled
+    even = _usual_log_odds(model) + _HOT_LOG_ODDS
+    log_odds = pooled.source_log_odds + heat * (even - pooled.source_log_odds)
+    return (
+        unknowns._replace(pooled=pooled._replace(source_log_odds=log_odds)),
+        kalman._replace(precision=kalman.precision * _HOT_POWER**heat),
+    )
+
+
+def _usual_log_odds(model: PathModel) -> Float[Array, " sources"]:
+    sources = jnp.arange(model.knowledge.allowed.shape[1])
+    return jnp.where(sources < len(model.regulators), *model.expected_log_odds)
+
+
 def _scattered_start(key: Array, model: PathModel) -> Unknowns:
     """Every chain gets its own noisy activities, its own rates and a random regulator per gene."""
     known, guess, regulators = model.knowledge, model.design.guess, len(model.regulators)
@@ -129,7 +155,7 @@ def _scattered_start(key: Array, model: PathModel) -> Unknowns:
         trait_spread=jnp.asarray(TRAIT_SPREAD),
         gain_sd=jnp.full(2, WEIGHT_SD),
         hub_prior=hub_prior_centre(model),
-        source_log_odds=jnp.where(jnp.arange(sources) < regulators, *model.expected_log_odds),
+        source_log_odds=_usual_log_odds(model),
         delay_log_share=jnp.full(delays, -jnp.log(delays)),
     )
     return Unknowns(

@@ -124,14 +124,14 @@ def hill_shape(
     return (low + (high - low) * ndtr(shape[..., 0])) ** 2, 1 + 1.5 * jnp.exp(0.7 * shape[..., 1])
 
 
-def log_acting(model: PathModel, activity: Field) -> Float[Array, "delays*regulators steps"]:
-    """What the targets of each regulator feel during each step, nodes and experiments in a row.
+def log_acting(model: PathModel, activity: Field) -> Float[Array, "regulators*delays steps"]:
+    """What the targets of each regulator feel during each step, the experiments end to end.
 
     Hill functions are worked out in single precision, whose rounding is far below any noise.
     """
     active = activity[..., model.regulators] * model.design.activity_left
     delayed = jnp.einsum(
-        "sedn,ner->drse",
+        "sedn,ner->rdes",
         model.design.filters.astype(jnp.float32),
         active.astype(jnp.float32),
         precision="highest",
@@ -141,7 +141,7 @@ def log_acting(model: PathModel, activity: Field) -> Float[Array, "delays*regula
 
 def readers_of(model: PathModel, regulator: Array, shape: Array, delay: Array) -> Readers:
     threshold, coefficient = hill_shape(model, regulator, shape)
-    row = delay * len(model.regulators) + jnp.maximum(regulator, 0)
+    row = jnp.maximum(regulator, 0) * model.design.filters.shape[2] + delay
     return Readers(row, jnp.log(threshold).astype(jnp.float32), coefficient.astype(jnp.float32))
 
 
@@ -157,8 +157,8 @@ def goal_function(model: PathModel, wiring: Wiring) -> Callable[[Field], Field]:
     def goal(activity: Field) -> Field:
         acting = log_acting(model, activity)[row]
         bound = hill_of_log(acting, log_threshold[..., None], coefficient[..., None])
-        regulated = jnp.einsum("gs,gsn->ng", gain, bound, precision="highest")
-        return unregulated + regulated.reshape(unregulated.shape)
+        regulated = jnp.einsum("gs,gsn->gn", gain, bound, precision="highest")
+        return unregulated + regulated.reshape(unregulated.shape[::-1]).T
 
     return goal
 

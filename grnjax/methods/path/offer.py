@@ -82,7 +82,8 @@ def grams_of(
     (nodes, experiments, stimuli), genes = model.design.doses.shape, len(offer.regulator)
     acting = log_acting(model, activity)
     plain = jnp.concatenate([model.design.doses, jnp.ones((nodes, experiments, 1))], axis=-1)
-    rows = jnp.concatenate([acting, plain.reshape(-1, stimuli + 1).T.astype(acting.dtype)])
+    by_node = acting.reshape(-1, experiments, nodes).T
+    rows = jnp.concatenate([by_node, plain.astype(acting.dtype)], axis=-1)
     others = jnp.tile(len(acting) + jnp.arange(stimuli + 1), (genes, 1))
     row, *shape = readers_of(model, *offer)
     row = jnp.concatenate([others[:, -1:], row, others], axis=1)
@@ -99,7 +100,7 @@ def grams_of(
             return predicted, root * jnp.where(is_response, seen - predicted, predicted)
 
         fields = own.carry, own.pull, own.news, own.seen, jnp.sqrt(own.precision)
-        raw = rows.T[:, row].reshape(nodes, experiments, -1)
+        raw = rows[..., row]
         table = jax.lax.scan(
             node, jnp.zeros(raw.shape[1:]), (raw, *(field[..., None] for field in fields))
         )[1].reshape(-1, len(row))

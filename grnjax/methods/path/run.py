@@ -16,6 +16,7 @@ from grnjax.results.result import Result
 
 # A block of genes' whitened columns should stay in a CPU's cache.
 _CPU_BLOCK_POINTS = 2000
+_MOST_WORK, _MOST_SWEEPS = 10_000_000, 3000
 
 
 def kernel_of(problem: Problem) -> PathKernel:
@@ -30,16 +31,17 @@ def run(
     problem = problem_of(settings, data, edges)
     chains = Chains(kernel_of(problem), chains=settings.chains, seed=seed, progress=progress)
     chains.discard(settings.warmup)
+    cap = settings.max_sweeps or min(_MOST_WORK // problem.model.design.guess.size, _MOST_SWEEPS)
     records, thin = chains.sample(settings.draws), 1
     while True:
         sweeps = chains.steps - settings.warmup
         agreement = agreement_of(problem, chains.states.chance_sum / sweeps, sweeps)
-        if agreement.reached or settings.chains < 2 or sweeps >= settings.max_sweeps:
+        if agreement.reached or settings.chains < 2 or sweeps >= cap:
             break
         # The kept draws stay evenly spread over all sweeps, and fewer than twice `draws`.
         if len(records["traits"][0]) >= 2 * settings.draws:
             records, thin = jax.tree.map(lambda kept: kept[:, 1::2], records), 2 * thin
-        count = min(settings.draws // 2, -(-(settings.max_sweeps - sweeps) // thin))
+        count = min(settings.draws // 2, -(-(cap - sweeps) // thin))
         more = chains.sample(count, thin, f"{agreement.unsettled} edges unsettled")
         records = jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), records, more)
     picks = np.linspace(0, len(records["traits"][0]) - 1, settings.draws).round().astype(int)

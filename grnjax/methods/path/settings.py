@@ -22,12 +22,15 @@ class LatentPath:
     name: ClassVar[str] = "path"
     self_regulation: ClassVar[bool] = False
 
-    chains: int = 4
-    warmup: int = 300
-    draws: int = 500
+    chains: int = 8
+    warmup: int = 400
+    draws: int = 250
     """Kept per chain; also the fewest sweeps after warm-up."""
-    max_sweeps: int = 5000
-    """Chains that do not agree yet sample on, up to this many sweeps after warm-up."""
+    max_sweeps: int | None = None
+    """Chains that do not agree yet sample on, up to this many sweeps after warm-up.
+
+    None allows 10 million divided by the number of path values, and at most 3000.
+    """
 
     false_discovery_rate: float = 0.1
     """The expected share of false edges among those selected."""
@@ -43,9 +46,9 @@ class LatentPath:
     """How far a gene's activity strays from its level, as a share of the measurement variance."""
 
     def __post_init__(self) -> None:
-        require_counts(self, chains=1, warmup=0, draws=4, max_sweeps=1, max_regulators=1)
-        if self.substeps is not None:
-            require_counts(self, substeps=1)
+        require_counts(self, chains=1, warmup=0, draws=4, max_regulators=1)
+        optional = (name for name in ("max_sweeps", "substeps") if getattr(self, name) is not None)
+        require_counts(self, **dict.fromkeys(optional, 1))
         require(0 < self.false_discovery_rate < 1, "false_discovery_rate must lie between 0 and 1.")
         for name in ("expected_regulators", "activity_noise"):
             require(0 < getattr(self, name) < np.inf, f"{name} must be a positive number.")
