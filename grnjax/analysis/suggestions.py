@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -33,7 +34,8 @@ from grnjax.results.simulation import (
 
 log = logging.getLogger("grnjax")
 
-_COURSES = 8
+# Outcomes per experiment; fewer in a large model, where the many genes even out their luck.
+_COURSES, _FEW_COURSES, _LARGE_MODEL = 8, 2, 300
 _EDGES_PER_GENE = 10
 # With more stimuli than this, only single ones and pairs are tried.
 _ALL_COMBINATIONS = 4
@@ -73,7 +75,8 @@ def suggest_experiments(
         "Experiments are ranked by how the draws disagree, so it takes more than one draw. With "
         "NetGenerator, fit again with resamples.",
     )
-    courses = min(_COURSES, models.sizes["model"])
+    large = models.sizes["gene"] * models.sizes["slot"] > _LARGE_MODEL
+    courses = min(_FEW_COURSES if large else _COURSES, models.sizes["model"])
     models = models.isel(model=slice(models.sizes["model"] // courses * courses))
     plain = ensemble_of(result, models, Scenario())
     times = _sampling_times(data, times, plain.start)
@@ -165,11 +168,11 @@ def _conditions(data: Dataset, candidate: Candidate) -> Conditions:
 
 def _open_edges(models: xr.Dataset, data: Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each gene's most doubtful edges: their sources, sign in each draw, and entropy."""
-    by_slot = xr.broadcast(models["source"], np.sign(relevant_weights(models)))
-    source, sign = (each.transpose("gene", "model", "slot").values for each in by_slot)
+    by_slot = xr.broadcast(models["source"], relevant_weights(models))
+    source, weight = (each.transpose("gene", "model", "slot").values for each in by_slot)
     # Empty slots, whose source is -1, fall into a spare last column.
-    signs = np.zeros((*sign.shape[:2], len(data.sources) + 1), np.int8)
-    np.put_along_axis(signs, source, sign.astype(np.int8), axis=2)
+    signs = np.zeros((*weight.shape[:2], len(data.sources) + 1), np.int8)
+    np.put_along_axis(signs, source, np.sign(weight).astype(np.int8), axis=2)
     signs = signs[..., :-1]
     doubt = sum(entr(np.mean(signs == state, axis=1)) for state in (-1, 0, 1)) / np.log(2)
     sources = np.argsort(-doubt, axis=1, kind="stable")[:, :_EDGES_PER_GENE]
@@ -217,5 +220,5 @@ def _bits(
             log.warning("The solve failed for %d of %d outcomes.", count - len(solved), count)
         if not len(solved):
             return np.full(question.signs.shape[::2], np.nan)
-        courses = np.resize(solved, courses.shape)
-        return np.asarray(expected_bits(question, courses, conditions))
+        refilled = jnp.asarray(np.resize(solved, courses.shape))
+        return np.asarray(expected_bits(question, refilled, conditions))

@@ -79,19 +79,22 @@ def _predictive_groups(result: Result, draws: xr.Dataset, seed: int) -> dict[str
 
 
 def _by_measurement(values: np.ndarray, data: Dataset) -> xr.Dataset:
-    """By sample and gene. ArviZ cannot skip missing values, so with any, the rest lie in a row."""
+    """By `row` of the long table (ArviZ keeps the name `sample` for itself) and `gene`.
+
+    ArviZ cannot skip missing values, so if there are any, the others lie along `measurement`.
+    """
     labelled = xr.Dataset(
-        {"expression": ((*_DRAW, "sample", "gene")[-values.ndim :], values)},
+        {"expression": ((*_DRAW, "row", "gene")[-values.ndim :], values)},
         {
-            "sample": np.arange(len(data.time)),
+            "row": np.arange(len(data.time)),
             "gene": list(data.genes),
-            "experiment": ("sample", data.experiment),
-            "replicate": ("sample", data.replicate),
-            "time": ("sample", data.time),
+            "experiment": ("row", data.experiment),
+            "replicate": ("row", data.replicate),
+            "time": ("row", data.time),
         },
     )
     seen = ~np.isnan(data.values)
     if seen.all():
         return labelled
-    sample, gene = (xr.DataArray(index, dims="measurement") for index in np.nonzero(seen))
-    return labelled.isel(sample=sample, gene=gene).assign_coords(measurement=np.arange(seen.sum()))
+    row, gene = (xr.DataArray(index, dims="measurement") for index in np.nonzero(seen))
+    return labelled.isel(row=row, gene=gene).assign_coords(measurement=np.arange(seen.sum()))

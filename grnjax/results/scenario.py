@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 import xarray as xr
 
 from grnjax.data.dataset import Dataset
 from grnjax.data.design import Conditions, Schedule, Stimuli
-from grnjax.errors import require, unknown_name
+from grnjax.errors import InputError, require, unknown_name
 
 
 @dataclass(frozen=True)
@@ -25,11 +24,10 @@ class Scenario:
 
 def constant_stimuli(data: Dataset, doses: Mapping[str, float]) -> Stimuli:
     """Doses that hold from the data's first time on."""
-    require(
-        all(isinstance(dose, Real) for dose in doses.values()),
-        "Each stimulus needs one number as its dose. For doses that change, give a stimulus table.",
+    held = _numbers(
+        doses, "Each stimulus needs one number as its dose. For doses that change, give a table."
     )
-    return Stimuli(tuple(doses), {"": ((float(data.time.min()), tuple(doses.values())),)})
+    return Stimuli(tuple(doses), {"": ((float(data.time.min()), tuple(held.tolist())),)})
 
 
 def conditions_of(data: Dataset, scenario: Scenario) -> Conditions:
@@ -41,11 +39,10 @@ def conditions_of(data: Dataset, scenario: Scenario) -> Conditions:
         conditions = data.conditions(scenario.experiment)
     knockouts = [scenario.knockouts] if isinstance(scenario.knockouts, str) else scenario.knockouts
     left = knockouts if isinstance(knockouts, Mapping) else dict.fromkeys(knockouts, 0.0)
-    require(
-        all(isinstance(share, Real) and 0 <= float(share) <= 1 for share in left.values()),
-        "The share of synthesis that a knockdown leaves must lie between 0 and 1.",
-    )
-    conditions.synthesis_left[data.gene_indices(list(left))] = list(left.values())
+    message = "The share of synthesis that a knockdown leaves must lie between 0 and 1."
+    shares = _numbers(left, message)
+    require(np.all((shares >= 0) & (shares <= 1)), message)
+    conditions.synthesis_left[data.gene_indices(list(left))] = shares
     if scenario.stimuli is None:
         return conditions
     return conditions._replace(schedule=_schedule(data, scenario.stimuli, scenario.experiment))
@@ -73,7 +70,7 @@ def in_experiment(models: xr.Dataset, data: Dataset, experiment: str | None) -> 
     plain = [name for name in data.experiments if name not in intervened] or data.experiments
     chosen = models.sel(experiment=list(plain) if experiment is None else [experiment])
     varying = [name for name in models if "experiment" in models[name].dims]
-    return models.assign(chosen[varying].mean("experiment", skipna=False).data_vars)
+    return models.assign({name: chosen[name].mean("experiment", skipna=False) for name in varying})
 
 
 def initial_levels(
@@ -83,10 +80,20 @@ def initial_levels(
     sizes = {axis: models.sizes[axis] for axis in ("model", "gene")}
     initial = np.array(stored.set_dims(sizes).transpose(*sizes).values)
     if scenario.initial is not None:
+        require(hasattr(scenario.initial, "keys"), "Give the initial values by gene name.")
         given = dict(scenario.initial)
-        values = np.array(list(given.values()), float)
+        values = _numbers(given, "Each gene needs one number as its initial value.")
         require(np.isfinite(values).all(), "Initial values must be finite.")
         levels = data.concentrations(values) if on_concentrations else values
         require(not on_concentrations or np.all(levels >= 0), "A concentration cannot be negative.")
         initial[:, data.gene_indices(list(given))] = levels
     return initial
+
+
+def _numbers(by_name: Mapping[str, float], message: str) -> np.ndarray:
+    try:
+        values = np.array(list(by_name.values()), float)
+    except (TypeError, ValueError):
+        raise InputError(message) from None
+    require(values.ndim == 1, message)
+    return values

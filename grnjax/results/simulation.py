@@ -97,10 +97,10 @@ def noisy_levels(
 
 
 def longest_step(result: Result) -> float:
-    """For fixed steps: a quarter of the fastest gene's lifetime, within reason."""
+    """For fixed steps: half of the fastest gene's lifetime, within reason."""
     interval, decay = typical_interval(result.data), result.draws["decay"]
     fastest = float(decay.mean([axis for axis in decay.dims if axis != "gene"]).max())
-    return interval / float(np.clip(4 * fastest * interval, 2, 16))
+    return interval / float(np.clip(2 * fastest * interval, 4, 16))
 
 
 def count_failures(paths: Paths) -> int:
@@ -170,7 +170,3 @@ def dynamics_of(models: xr.Dataset, kind: type[Dynamics], data: Dataset) -> Dyna
         sizes = {axis: models.sizes[axis] for axis in ("model", *axes)}
         fields[name] = stored.set_dims(sizes).transpose(*sizes).values
     return kind(**fields)
-
-
-# The names under which the SBML export reads a scenario.
-_conditions, _in_experiment, _initial = conditions_of, in_experiment, initial_levels
