@@ -11,9 +11,16 @@ import jax
 from grnjax.engine.batch import usable_cores
 
 
+def _made_folder(name: str) -> Path:
+    Path(name).mkdir(parents=True, exist_ok=True)
+    return Path(name)
+
+
 def parser(description: str | None, *, needs_data: bool = True) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
-    arguments.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
+    arguments.add_argument(
+        "--out", type=_made_folder, default=str(Path(__file__).parent / "results")
+    )
     if needs_data:
         folder = os.environ.get("GRNJAX_DATA")
         arguments.add_argument(
@@ -28,6 +35,5 @@ def hardware() -> str:
 
 
 def write_json(folder: Path, name: str, results: object) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     record = {"hardware": hardware(), "jax": jax.__version__, "results": results}
     (folder / f"{name}.json").write_text(json.dumps(record, indent=1, default=float))

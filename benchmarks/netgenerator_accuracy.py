@@ -3,10 +3,11 @@
 import logging
 
 import pandas as pd
-from netgenerator_common import crosstalk, data_folder, measures, parser, result_path
-from netgenerator_systems import KINDS, simulated
 
 import grnjax
+from benchmarks.common import parser
+from benchmarks.netgenerator_common import crosstalk, measures
+from benchmarks.netgenerator_systems import KINDS, simulated
 
 
 def main() -> None:
@@ -26,7 +27,7 @@ def main() -> None:
             seeds = range(arguments.first_seed, arguments.first_seed + arguments.simulate)
             systems = (simulated(KINDS[kind], seed) for seed in seeds)
         else:
-            systems = crosstalk(data_folder(arguments), kind)
+            systems = crosstalk(arguments.data, kind)
         for number, (data, truth) in enumerate(systems, 1):
             for name, method in methods.items():
                 fit = grnjax.infer(data, method, progress=False)
@@ -35,7 +36,7 @@ def main() -> None:
                 rows.append(row | measures(fit, truth))
     table = pd.DataFrame(rows)
     source = "simulated" if arguments.simulate else "crosstalk"
-    table.to_csv(result_path(f"netgenerator_accuracy_{source}.csv"), index=False)
+    table.to_csv(arguments.out / f"netgenerator_accuracy_{source}.csv", index=False)
     groups = table.drop(columns="system").groupby(["kind", "method"], sort=False)
     summary = groups.mean().assign(J=groups["J"].median(), f_error=groups["f_measure"].sem())
     print(summary.rename(columns={"J": "median_J"}).round(4).to_string())

@@ -2,14 +2,16 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from netgenerator_common import crosstalk, data_folder, measures, parser, result_path
-from netgenerator_systems import KINDS, simulated
 
 import grnjax
+from benchmarks.common import parser
+from benchmarks.netgenerator_common import crosstalk, measures
+from benchmarks.netgenerator_systems import KINDS, simulated
 from grnjax.data.prior import KnownEdge
 
 Systems = list[tuple[grnjax.Dataset, pd.DataFrame]]
@@ -31,14 +33,14 @@ def figure3(systems: Systems) -> pd.DataFrame:
     return pd.DataFrame(rows).groupby(["scenario", "allowed_error"]).mean()
 
 
-def draw(table: pd.DataFrame) -> None:
+def draw(table: pd.DataFrame, path: Path) -> None:
     figure, axes = plt.subplots(1, 4, figsize=(13, 3.2), layout="constrained")
     for ax, measure in zip(axes, ("sensitivity", "specificity", "f_measure", "J"), strict=True):
         for scenario, (colour, marker) in LOOKS.items():
             ax.plot(table.loc[scenario, measure], color=colour, marker=marker, label=scenario)
         ax.set(title=measure.replace("f_m", "F-m"), xlabel="allowed error")
     axes[0].legend()
-    figure.savefig(result_path("netgenerator_figure3.png"), dpi=120)
+    figure.savefig(path, dpi=120)
 
 
 def priors(truth: pd.DataFrame, data: grnjax.Dataset, seed: int) -> dict[str, list[KnownEdge]]:
@@ -76,15 +78,16 @@ def prior_effects(systems: Systems) -> pd.DataFrame:
 
 
 def main() -> None:
-    systems = list(crosstalk(data_folder(parser(__doc__).parse_args()), "fct"))
+    arguments = parser(__doc__).parse_args()
+    systems = list(crosstalk(arguments.data, "fct"))
     logging.getLogger("grnjax").setLevel(logging.ERROR)
     table = figure3(systems)
-    table.to_csv(result_path("netgenerator_figure3.csv"))
-    draw(table)
+    table.to_csv(arguments.out / "netgenerator_figure3.csv")
+    draw(table, arguments.out / "netgenerator_figure3.png")
     print(table["f_measure"].unstack("scenario").round(3).to_string(), end="\n\n")
     clear = [simulated(replace(KINDS["fct"], noise=0.01), seed) for seed in range(1000, 1008)]
     effects = pd.concat({"FCT": prior_effects(systems), "noise 0.01": prior_effects(clear)})
-    effects.to_csv(result_path("netgenerator_priors.csv"))
+    effects.to_csv(arguments.out / "netgenerator_priors.csv")
     print(effects.round(3).to_string())
 
 

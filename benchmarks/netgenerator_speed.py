@@ -5,10 +5,11 @@ import time
 
 import jax
 import numpy as np
-from netgenerator_common import crosstalk, data_folder, parser, result_path
-from netgenerator_scipy import Heuristic
 
 import grnjax
+from benchmarks.common import parser
+from benchmarks.netgenerator_common import crosstalk
+from benchmarks.netgenerator_scipy import Heuristic
 from grnjax.engine.batch import usable_cores
 
 
@@ -25,7 +26,7 @@ def main() -> None:
     options.add_argument("--against-cpu", action="store_true", help="time this host's CPU as well")
     arguments = options.parse_args()
     jax.config.update("jax_enable_compilation_cache", False)
-    data, _ = next(crosstalk(data_folder(arguments), "fct"))
+    data, _ = next(crosstalk(arguments.data, "fct"))
     method, fits = grnjax.NetGenerator(resamples=arguments.resamples), 1 + arguments.resamples
     figures = {"device": jax.devices()[0].device_kind, "cores": usable_cores(), "fits": fits}
     figures |= {"first_s": seconds(data, method), "again_s": seconds(data, method)}
@@ -47,7 +48,7 @@ def main() -> None:
         figures["ratio"] = serial / figures["first_s"]
         figures["ratio_if_scipy_used_every_core"] = figures["ratio"] / usable_cores()
     text = json.dumps(figures, indent=2)
-    result_path("netgenerator_speed.json").write_text(text)
+    (arguments.out / "netgenerator_speed.json").write_text(text)
     print(text)
 
 

@@ -32,7 +32,7 @@ class Kernel(Protocol):
 
 
 def _start(kernel: Kernel, seed: UInt32[ArrayLike, " 2"]) -> PyTree:
-    state = kernel.start(jax.random.fold_in(jax.random.wrap_key_data(seed), 0))
+    state = kernel.start(jax.random.fold_in(jax.random.wrap_key_data(jnp.asarray(seed)), 0))
     # Strong types from the start, or the first chunk would be compiled separately.
     return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state)
 
@@ -42,7 +42,7 @@ def _chunk(
 ) -> tuple[PyTree, PyTree]:
     """The plan is traced, so that chunks of any length share one compilation."""
     steps_done, draws, thin = plan
-    key = jax.random.wrap_key_data(seed)
+    key = jax.random.wrap_key_data(jnp.asarray(seed))
 
     def step(index: Array, state: PyTree) -> PyTree:
         return kernel.step(jax.random.fold_in(key, index + 1), state)
@@ -108,15 +108,17 @@ class Chains:
     def discard(self, steps: int, label: str = "Warm-up") -> None:
         self._run(steps, 1, label, lambda records: None)
 
-    def sample(self, draws: int, thin: int = 1, label: str = "Sampling") -> Any:
-        """The next records as NumPy arrays, [chain, draw, ...]."""
+    def sample(self, draws: int, thin: int = 1, label: str | None = "Sampling") -> Any:
+        """The next records as NumPy arrays, [chain, draw, ...]. No label, no progress bar."""
         chunks: list[PyTree] = []
         self._run(draws, thin, label, chunks.append)
         return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *chunks)
 
-    def _run(self, draws: int, thin: int, label: str, keep: Callable[[PyTree], None]) -> None:
+    def _run(
+        self, draws: int, thin: int, label: str | None, keep: Callable[[PyTree], None]
+    ) -> None:
         length = 1
-        with progress_bar(label, draws, self._progress) as advance:
+        with progress_bar(label or "", draws, self._progress and label is not None) as advance:
             while draws:
                 length = min(length, draws, _CHUNK_DRAWS)
                 began = time.perf_counter()

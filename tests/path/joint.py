@@ -48,7 +48,7 @@ def draw_everything(rng, model):
     """Parameters, activities and the design with measurements, and the first levels."""
     wiring, traits, pooled = draw_parameters(rng, model)
     design = model.design
-    decay, process, noise = np.exp(traits[:, :3].T) + [[0], [1e-7], [1e-7]]
+    decay, process, noise = np.exp(traits[:, :3].T) + np.array([[0], [1e-7], [1e-7]])
     relative = 0.999 * expit(traits[:, 3])
     low, high = np.sqrt(model.threshold_range)[:, wiring.regulator]
     threshold = (low + (high - low) * ndtr(wiring.shape[..., 0])) ** 2

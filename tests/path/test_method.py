@@ -92,7 +92,7 @@ class TestOnThreeGenes:
         # Without A, B falls to its basal level; A and B then decay in closed form.
         noise = np.random.default_rng(1).normal(0, 0.01, (lost.sum(), 3))
         table.loc[lost, list("ABC")] = np.abs(
-            np.outer(np.exp(-time[lost]), [0.3, 0.1, 0.5]) + [0, 0.2, 0.2] + noise
+            np.outer(np.exp(-time[lost]), [0.3, 0.1, 0.5]) + np.array([0, 0.2, 0.2]) + noise
         )
         knockout = pd.DataFrame({"experiment": ["e2"], "gene": ["A"]})
         known = infer(grnjax.read(table, scale="linear", interventions=knockout))

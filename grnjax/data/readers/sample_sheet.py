@@ -173,7 +173,7 @@ def _opened(path: str) -> Any:
     try:
         import anndata
     except ImportError:
-        raise InputError(f"Reading {path} needs anndata: pip install 'grnjax[anndata]'.") from None
+        raise InputError(f"Reading {path} needs anndata: pip install anndata.") from None
     try:
         # Backed, so that the size is known before the values are read.
         return anndata.read_h5ad(Path(path).expanduser(), backed="r")

@@ -60,7 +60,7 @@ def diagnose(
         sentences.append(f"It takes {LEAST_CHAINS} chains to show agreement: raise chains.")
     elif not agreement.reached:
         sentences.append(
-            "Raise chains or max_sweeps. fit.details['probability_error'] shows which edges to doubt."
+            "Raise chains or max_sweeps. fit.details['probability_error'] shows the edges to doubt."
         )
     has_more = model.knowledge.allowed[:, : len(model.regulators)].sum(axis=1) > model.slots
     crowded = np.array(problem.data.genes)[has_more & (full_share >= _CROWDED_SHARE)]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int
 
 from grnjax.methods.path.activity import redraw_activity
@@ -43,7 +44,7 @@ class State(NamedTuple):
 
 class PathKernel(eqx.Module):
     model: PathModel
-    warmup: Int[Array, ""]
+    warmup: Int[np.ndarray, ""]
     genes_at_once: int = eqx.field(static=True)
 
     def start(self, key: Array) -> State:
@@ -123,8 +124,8 @@ def _heated(
 
 
 def _usual_log_odds(model: PathModel) -> Float[Array, " sources"]:
-    sources = jnp.arange(model.knowledge.allowed.shape[1])
-    return jnp.where(sources < len(model.regulators), *model.expected_log_odds)
+    is_stimulus = np.arange(model.knowledge.allowed.shape[1]) >= len(model.regulators)
+    return jnp.asarray(model.expected_log_odds)[is_stimulus.astype(int)]
 
 
 def _scattered_start(key: Array, model: PathModel) -> Unknowns:

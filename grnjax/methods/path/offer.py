@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from grnjax.engine.batch import in_blocks
@@ -44,7 +45,7 @@ def offer_of(
     pooled: Pooled,
     uniforms: list[Array],
     wiring: Wiring,
-    allowed: Bool[Array, " sources"],
+    allowed: Bool[np.ndarray, " sources"],
 ) -> Offer:
     """For one gene."""
     for_choice, for_entries, (reach, keeps_delay) = uniforms

@@ -10,6 +10,7 @@ from scipy.special import logit
 from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Dataset
 from grnjax.data.scale import LOG_SCALES
+from grnjax.errors import require
 from grnjax.methods.path.grid import delay_filters, nodes_of, substeps_for
 from grnjax.methods.path.model import Design, Knowledge, PathModel
 from grnjax.methods.path.settings import LatentPath
@@ -19,6 +20,7 @@ _DELAYS = (0.0, 0.5, 1.0, 2.0, 4.0)
 # Denser sampling than this does not mean faster biology.
 _MOST_UNITS_PER_SERIES = 20
 _STIMULUS_ODDS = 0.4
+_MOST_FILTER_ENTRIES = 100_000_000
 # Flexible knowledge is never certain.
 _STRONGEST_BELIEF = 0.95
 
@@ -97,6 +99,11 @@ def _design(
     batches: tuple[str, ...],
 ) -> Design:
     size, genes = (max(map(len, grids)), len(grids)), len(data.genes)
+    require(
+        size[0] ** 2 * size[1] * len(delays) <= _MOST_FILTER_ENTRIES,
+        f"The latent-path method cannot use series of {size[0]:,} steps: its memory grows with "
+        "their square. Keep fewer time points.",
+    )
     conditions = [data.conditions(name) for name in data.experiments]
     design = Design(
         gap=np.ones(size),

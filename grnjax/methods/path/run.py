@@ -7,7 +7,8 @@ from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Dataset
 from grnjax.engine.batch import on_accelerator
 from grnjax.engine.chains import Chains
-from grnjax.methods.path.diagnosis import agreement_of
+from grnjax.engine.progress import progress_bar
+from grnjax.methods.path.diagnosis import Agreement, agreement_of
 from grnjax.methods.path.kernel import PathKernel
 from grnjax.methods.path.problem import Problem, problem_of
 from grnjax.methods.path.settings import LatentPath
@@ -33,16 +34,22 @@ def run(
     chains.discard(settings.warmup)
     cap = settings.max_sweeps or min(_MOST_WORK // problem.model.design.guess.size, _MOST_SWEEPS)
     records, thin = chains.sample(settings.draws), 1
-    while True:
-        sweeps = chains.steps - settings.warmup
-        agreement = agreement_of(problem, chains.states.chance_sum / sweeps, sweeps)
-        if agreement.reached or settings.chains < 2 or sweeps >= cap:
-            break
-        # The kept draws stay evenly spread over all sweeps, and fewer than twice `draws`.
-        if len(records["traits"][0]) >= 2 * settings.draws:
-            records, thin = jax.tree.map(lambda kept: kept[:, 1::2], records), 2 * thin
-        count = min(settings.draws // 2, -(-(cap - sweeps) // thin))
-        more = chains.sample(count, thin, f"{agreement.unsettled} edges unsettled")
-        records = jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), records, more)
+    agreement = _agreement(problem, chains)
+    goes_on = settings.chains > 1 and not agreement.reached and agreement.sweeps < cap
+    with progress_bar("Until the chains agree", cap - settings.draws, progress and goes_on) as tick:
+        while goes_on and not agreement.reached and agreement.sweeps < cap:
+            # The kept draws stay evenly spread over all sweeps, and about twice `draws` at most.
+            if len(records["traits"][0]) >= 2 * settings.draws:
+                records, thin = jax.tree.map(lambda kept: kept[:, 1::2], records), 2 * thin
+            count = min(settings.draws // 2, -(-(cap - agreement.sweeps) // thin))
+            more = chains.sample(count, thin, label=None)
+            records = jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), records, more)
+            agreement = _agreement(problem, chains)
+            tick(count * thin)
     picks = np.linspace(0, len(records["traits"][0]) - 1, settings.draws).round().astype(int)
     return result_of(problem, jax.tree.map(lambda kept: kept[:, picks], records), agreement)
+
+
+def _agreement(problem: Problem, chains: Chains) -> Agreement:
+    sweeps = chains.steps - problem.settings.warmup
+    return agreement_of(problem, chains.states.chance_sum / sweeps, sweeps)

@@ -41,7 +41,7 @@ def redraw_traits(
         kalman = filter_of(model, values, unknowns.activity)
         return log_likelihood(kalman, goal).sum(axis=0)
 
-    def move(carry: tuple[Array, ...], plan: tuple[Array, ...]) -> tuple[tuple[Array, ...], Array]:
+    def move(carry: tuple, plan: tuple[Array, ...]) -> tuple[tuple, Array]:
         values, centre, old_fit = carry
         number, shift, uniform = plan
         together = number >= traits

@@ -57,7 +57,7 @@ def _redraw_gene(
     columns = Columns(
         gram=gram[:-1, :-1],
         moment=gram[:-1, -1],
-        precision=jnp.where(regulates, *pooled.gain_sd).at[0].set(INTERCEPT_SD) ** -2,
+        precision=pooled.gain_sd[jnp.where(regulates, 0, 1)].at[0].set(INTERCEPT_SD) ** -2,
         regulates=regulates,
         positive_share=known.positive_share[source].at[0].set(0.5),
     )
