@@ -70,7 +70,9 @@ class Graph:
         return _MOST_STIMULUS_EDGES < self.stimulus_edges < len(self.edges)
 
     def without_stimuli(self) -> "Graph":
-        nodes = {name: kind for name, kind in self.nodes.items() if kind != "stimulus"}
+        nodes: dict[str, NodeKind] = {
+            name: kind for name, kind in self.nodes.items() if kind != "stimulus"
+        }
         return Graph(nodes, [e for e in self.edges if e.source in nodes and e.target in nodes])
 
 

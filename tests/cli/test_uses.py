@@ -7,6 +7,7 @@ import pytest
 
 import grnjax
 from grnjax.cli import outputs
+from grnjax.results import simulation
 from tests.cli.running import run
 from tests.output.fits import hill_fit
 
@@ -51,15 +52,14 @@ def test_bad_input_exits_with_2_and_writes_nothing(folder, command, message):
 
 
 @pytest.mark.slow
-def test_simulate_takes_knockdowns_and_counts_failed_draws(tmp_path):
-    fit = hill_fit()
-    fit.result.draws["weight"][0, 0, 0, 0] = np.nan
-    fit.save(tmp_path / "fit.nc")
-    done = run("simulate . --out s.csv --knockdown A=0.2 --knockout C", tmp_path)
+def test_simulate_takes_knockdowns_and_counts_failed_draws(folder, monkeypatch):
+    solve_draws, first_fails = simulation.solve_draws, np.array([np.nan, 1, 1])[:, None, None]
+    monkeypatch.setattr(simulation, "solve_draws", lambda *given: solve_draws(*given) * first_fails)
+    done = run("simulate . --out s.csv --knockdown A=0.2 --knockout C", folder)
     assert done.code == 0
     assert "rest on 2 of 3 draws" in done.err
-    table = pd.read_csv(tmp_path / "s.csv")
-    paths = fit.simulate(table["time"].unique(), knockouts={"A": 0.2, "C": 0})
+    table = pd.read_csv(folder / "s.csv")
+    paths = hill_fit().simulate(table["time"].unique(), knockouts={"A": 0.2, "C": 0})
     np.testing.assert_allclose(table["mean"], paths.mean("draw").values.ravel(), atol=1e-12)
 
 

@@ -134,7 +134,7 @@ def _loop_fit(dynamics, fields):
     )
     by_draw = xr.DataArray([[0.9, 1, 1.1]], dims=("chain", "draw"))
     by_summary = xr.DataArray([1, 1.2], {"summary": ["mean", "map"]})
-    draws, summaries = (model.assign(weight=model["weight"] * x) for x in (by_draw, by_summary))
+    draws, summaries = (model.assign(model[["weight", "decay"]] * x) for x in (by_draw, by_summary))
     kind = "posterior" if dynamics == "hill" else "refits"
     result = Result(
         data, dynamics, kind, edges, draws, summaries, xr.Dataset(), Diagnosis(True, "")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, SupportsFloat
 
 import libsbml
 
@@ -34,7 +34,7 @@ class Document:
         species.setConstant(False)
         return self._name(species, name, name)
 
-    def parameter(self, name: str, value: float, *, constant: bool = True) -> str:
+    def parameter(self, name: str, value: SupportsFloat, *, constant: bool = True) -> str:
         parameter = self._model.createParameter()
         parameter.setValue(float(value))
         parameter.setConstant(constant)
@@ -113,7 +113,7 @@ class Document:
         return identifier
 
 
-def number(value: float) -> str:
+def number(value: SupportsFloat) -> str:
     return f"({float(value)!r})"
 
 

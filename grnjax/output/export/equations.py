@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import SupportsFloat
 
 import numpy as np
+from jaxtyping import Array
 
 from grnjax.data.design import Conditions
 from grnjax.models.hill import HillDynamics
@@ -92,7 +94,7 @@ def _activities(document: Document, genes: Sequence[str], conditions: Conditions
     ]
 
 
-def _lagging(document: Document, regulator: str, edge: str, delay: float) -> str:
+def _lagging(document: Document, regulator: str, edge: str, delay: SupportsFloat) -> str:
     lagging = document.parameter(f"delayed_{edge}", 0, constant=False)
     document.start_at(lagging, regulator)
     time_constant = document.parameter(f"delay_{edge}", delay)
@@ -100,7 +102,7 @@ def _lagging(document: Document, regulator: str, edge: str, delay: float) -> str
     return lagging
 
 
-def _polyline(times: np.ndarray, levels: np.ndarray) -> str:
+def _polyline(times: Array, levels: Array) -> str:
     """Linear between the points, and constant beyond them."""
     pieces = [f"{number(levels[0])}, time < {number(times[0])}"]
     for (start, level), (end, next_level) in pairwise(zip(times, levels, strict=True)):

@@ -16,6 +16,8 @@ from grnjax.output.layout import MOST_ON_A_RING, positions
 
 _BEND = 0.12
 _MOST_LABELLED = 30
+# On so small a ring, straight edges clear the nodes, and no two meet a node at the same angle.
+_MOST_STRAIGHT = 10
 _BOXES = {"gene": "round,pad=0.35,rounding_size=0.7", "stimulus": "square,pad=0.35"}
 _HEADS = {1: "-|>,head_length=0.6,head_width=0.3", -1: "|-|,widthA=0,widthB=0.45", 0: "-"}
 
@@ -71,9 +73,13 @@ def network(
         )
         for name, kind in graph.nodes.items()
     }
+    pairs = {(edge.source, edge.target) for edge in graph.edges}
     for edge in reversed(graph.edges):
         start, end = place[edge.source], place[edge.target]
-        bend = _inward_bend(start, end) if small else _BEND
+        if count <= _MOST_STRAIGHT:
+            bend = _BEND if (edge.target, edge.source) in pairs else 0
+        else:
+            bend = _inward_bend(start, end) if small else _BEND
         _draw_edge(ax, edge, (labels[edge.source], labels[edge.target]), bend, 1 if small else 0.55)
         if small and len(graph.edges) <= _MOST_LABELLED and edge.confidence is not None:
             _write_confidence(ax, edge, start, end, bend)
@@ -150,7 +156,7 @@ def _write_confidence(
 ) -> None:
     if edge.source == edge.target:
         return
-    along, way = 0.5, end - start
+    along, way = 0.42, end - start
     x, y = start + along * way + 2 * along * (1 - along) * bend * np.array([way[1], -way[0]])
     box = {"boxstyle": "round,pad=0.1", "facecolor": "white", "edgecolor": "none", "alpha": 0.9}
     ax.text(

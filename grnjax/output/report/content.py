@@ -13,6 +13,7 @@ from grnjax.output.report.courses import courses_of
 from grnjax.results.result import Provenance, Result
 
 MOST_EDGES = 2000
+_MOST_SELECTED = 20_000
 _FEWEST_PER_GENE = 2
 _METHODS = {"path": "LatentPath", "slope": "SlopeMatching", "netgenerator": "NetGenerator"}
 
@@ -47,7 +48,8 @@ def content_of(result: Result) -> dict[str, Any]:
 
 def _listed_edges(edges: pd.DataFrame) -> pd.DataFrame:
     """The best edges, the selected ones first, and the best few into every gene."""
-    best = edges.sort_values("selected", ascending=False, kind="stable").index[:MOST_EDGES]
+    count = max(MOST_EDGES, min(edges["selected"].sum(), _MOST_SELECTED))
+    best = edges.sort_values("selected", ascending=False, kind="stable").index[:count]
     leading = edges.groupby("target").cumcount() < _FEWEST_PER_GENE
     return edges[edges.index.isin(best) | leading]
 

@@ -3,7 +3,7 @@
 
 function drawNetwork(container, nodes, onChoose) {
   const edgeColour = (edge) => (edge.data("sign") > 0 ? "#0072b2" : "#d55e00");
-  const crowded = nodes.length > 16;
+  const crowded = nodes.length > 10;
   const graph = cytoscape({
     container,
     elements: nodes.map((node, index) => ({
@@ -40,8 +40,8 @@ function drawNetwork(container, nodes, onChoose) {
         style: {
           width: (edge) => 0.7 + 2.3 * edge.data("confidence"),
           // Bowed, since straight edges on a lattice hide each other and run through nodes.
-          "curve-style": "unbundled-bezier",
-          "control-point-distances": crowded ? 34 : 22,
+          "curve-style": crowded ? "unbundled-bezier" : "bezier",
+          "control-point-distances": 34,
           "control-point-weights": 0.5,
           "line-color": edgeColour,
           "line-style": (edge) => (edge.data("called") ? "solid" : "dashed"),

@@ -6,6 +6,7 @@ const { nodes, edges, courses } = JSON.parse(byId("payload").textContent);
 const network = drawNetwork(byId("network"), nodes, chooseNode);
 
 const MOST_NEIGHBOURS = 8;
+const MOST_ROWS = 1000;
 const percent = (share) => `${Math.round(100 * share)}%`;
 const alphabet = new Intl.Collator("en", { numeric: true });
 
@@ -109,7 +110,9 @@ function showTable() {
   const listed = edges.filter((edge) => matches(edge.source) || matches(edge.target));
   listed.sort((one, other) => order.direction * compare(key(one), key(other)));
   const body = document.createElement("tbody");
-  for (const edge of listed) {
+  byId("cut").hidden = listed.length <= MOST_ROWS;
+  byId("cut").textContent = `The first ${MOST_ROWS} of ${listed.length} rows: sort or search for others.`;
+  for (const edge of listed.slice(0, MOST_ROWS)) {
     const row = add(body, "tr", "", edge.selected ? "selected" : "unselected");
     for (const column of columns) column.cell(row, edge);
   }
