@@ -40,13 +40,15 @@ def curve(
     right: Bool[np.ndarray, " pairs"] | None = None,
 ) -> Curve:
     """With `right`, a called edge whose sign is wrong is a false positive (Mazur's Table 2)."""
-    right = present if right is None else present & right
-    _, level = np.unique(-rank, return_inverse=True)
+    _, level, tied = np.unique(-rank, return_inverse=True, return_counts=True)
+    thresholds = np.append(0, np.cumsum(tied))
+    # A trapezoid would bridge a tie too high, so with signs it is crossed one average call a time.
+    calls = thresholds if right is None else np.arange(len(rank) + 1)
 
     def running(flags: np.ndarray) -> np.ndarray:
-        return np.concatenate([[0], np.cumsum(np.bincount(level, flags))])
+        return np.interp(calls, thresholds, np.append(0, np.cumsum(np.bincount(level, flags))))
 
-    calls, hits = running(np.ones(len(rank))), running(right)
+    hits = running(present if right is None else present & right)
     missed = present.sum() - running(present)
     true_negatives = (~present).sum() - running(~present)
     precision = _share(hits, calls - hits)
@@ -65,4 +67,4 @@ def three_class_chance(present: int, absent: int) -> tuple[float, float]:
 
 
 def _share(part: np.ndarray, rest: np.ndarray) -> np.ndarray:
-    return part / np.maximum(part + rest, 1)
+    return part / np.maximum(part + rest, 1e-9)

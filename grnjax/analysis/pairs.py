@@ -24,6 +24,11 @@ def aligned_pairs(
     if count_decay:
         edges = _with_decay(edges[~is_self])
     keep_self = count_decay or (is_self.any() if self_edges is None else self_edges)
+    unscored = np.sum(gold["present"] & (gold["source"] == gold["target"]))
+    if unscored and not keep_self and self_edges is None:
+        log.warning(
+            "The edge table has no self-edges; the gold standard's %d are left out.", unscored
+        )
 
     from_genes = edges["source_type"] != "stimulus"
     genes = sorted({*edges["target"], *edges["source"][from_genes], *gold["target"]})
@@ -75,6 +80,12 @@ def _check_names(edges: pd.DataFrame, gold: pd.DataFrame) -> None:
             len(strangers),
             len(theirs),
             listing(strangers),
+        )
+    if unjudged := sorted(set(ours) - theirs):
+        log.warning(
+            "The gold standard never names %s; their edges count as false. If it says nothing "
+            "about them, take their rows out, or the ROC area is flattered.",
+            listing(unjudged),
         )
 
 

@@ -63,7 +63,8 @@ def _listed(data: Dataset, regulators: Sequence[str]) -> Bool[np.ndarray, " gene
     missing = [name for name in names if name not in sources]
     if missing and len(missing) == len(names):
         raise InputError(
-            f"No listed regulator is a measured gene. {unknown_name('gene', names[0], data.genes)}"
+            "No listed regulator is a measured gene that changes. "
+            f"{unknown_name('gene', names[0], data.genes)}"
         )
     if missing:
         log.warning(

@@ -13,6 +13,7 @@ from jaxtyping import Float, Shaped
 
 from grnjax.data import scale as scales
 from grnjax.data.design import Conditions, Intervention, Stimuli
+from grnjax.data.sampling import without_rounding
 from grnjax.data.sharing import shared_weights
 from grnjax.errors import InputError, listing, require, unknown_name
 
@@ -84,6 +85,8 @@ class Dataset:
                     "Normalise them yourself and declare the scale linear."
                 )
             columns["size_factor"] = factors
+        require(np.isfinite(columns["time"]).all(), "Every sample needs a finite time.")
+        columns["time"] = without_rounding(columns["time"])
         labels = sorted(set(columns["replicate"]), key=lambda label: (len(label), label))
         order = np.lexsort(
             (
@@ -100,7 +103,6 @@ class Dataset:
     def _check_samples(self) -> None:
         repeated = [gene for gene, count in Counter(self.genes).items() if count > 1]
         require(not repeated, f"Gene names are repeated: {listing(repeated)}. Keep one of each.")
-        require(np.isfinite(self.time).all(), "Every sample needs a finite time.")
         require(not np.isnan(self.values).all(), "Every value in the data is missing.")
         infinite = np.array(self.genes)[np.isinf(self.values).any(axis=0)]
         require(

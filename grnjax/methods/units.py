@@ -1,4 +1,4 @@
-"""The units that the Hill methods work in, so that no result depends on the user's."""
+"""The units that the methods work in, so that no result depends on the user's."""
 
 from typing import NamedTuple
 

@@ -38,6 +38,18 @@ def test_ties_score_as_chance_even_with_true_edges_listed_first():
     assert score.dream2["unsigned"].pr == pytest.approx(present.mean())
 
 
+def test_three_class_ties_score_like_ties_broken_at_random():
+    weights = np.ones((5, 5))
+    weights[1, 0] = 2
+    rng = np.random.default_rng(0)
+
+    def areas(jitter):
+        found = grnjax.score(as_edges(weights + jitter * rng.random((5, 5))), true_edges())
+        return found.three_class.roc, found.three_class.pr
+
+    assert areas(0) == pytest.approx(np.mean([areas(0.1) for _ in range(100)], axis=0), abs=0.04)
+
+
 def test_repeated_gold_rows_count_once():
     edges, gold, _ = random_case(1, 100)
     best = gold.loc[[edges.loc[gold.index, "confidence"].idxmax()] * 9]

@@ -60,7 +60,8 @@ def test_the_paper_preset_is_the_papers_posterior_with_stimuli_and_interventions
             z, slopes = (np.transpose([f(grid, order) for f in fits]) for order in (0, 1))
             acting = z * ([1, 0.5, 1] if name == "e1" else 1)
             made = paper_slope(acting, s, 0, weight[:, :3], threshold, m)
-            made += np.outer(3.0 * (grid >= 2) * (name == "e1"), weight[:, 3])
+            share_on = np.clip((grid - 2) / grid[1] + 0.5, 0, 1)
+            made += np.outer(3.0 * share_on * (name == "e1"), weight[:, 3])
             made *= [0.3, 1, 1] if name == "e0" else 1
             total -= np.sum((values - np.transpose([f(rows["time"]) for f in fits])) ** 2) / 0.03
             total -= np.sum((slopes - made + decay * z) ** 2) / 2
@@ -146,6 +147,25 @@ def test_the_evidence_is_that_of_an_integrated_random_walk():
 
     ours = splines.evidence(2.0)[0] - splines.evidence(-1.0)[0]
     assert ours == pytest.approx(expected(2.0) - expected(-1.0), abs=1e-5)
+
+
+def test_a_pulse_between_grid_points_keeps_its_area():
+    pulse = pd.DataFrame({"time": [0, 0.05], "u": [2.0, 0]})
+    data = grnjax.read(ring_table(experiments=1), scale="linear", stimuli=pulse)
+    built = problem(grnjax.SlopeMatching(), data)
+    assert built.model.doses.mean() * built.units.dose * 7 == pytest.approx([0.1])
+
+
+@pytest.mark.parametrize("lag", [1e-15, 0.003])
+def test_replicates_taken_moments_apart_keep_the_time_unit_and_the_slopes(lag):
+    def built(lag):
+        tables = [ring_table(seed=0, noise=sd).assign(replicate=sd) for sd in (0.02, 0.03)]
+        tables[1]["time"] += lag
+        return problem(grnjax.SlopeMatching(), grnjax.read(pd.concat(tables), scale="linear"))
+
+    apart, together = built(lag), built(0)
+    assert apart.units.time == pytest.approx(together.units.time, rel=0.3)
+    assert np.abs(apart.model.curves(apart.likely_log_odds).slopes).max() < 3
 
 
 def test_chains_start_at_the_values_given_in_the_datas_units():

@@ -17,6 +17,7 @@ from grnjax.methods.netgenerator.lbfgs import pick
 from grnjax.methods.netgenerator.problem import Problem, disagreement
 from grnjax.methods.netgenerator.search import Outcome
 from grnjax.methods.netgenerator.standardise import Units
+from grnjax.methods.units import dose_units
 from grnjax.results.edges import INTERVAL, edge_table
 from grnjax.results.result import Diagnosis, Result
 from grnjax.results.simulation import Scenario, simulate
@@ -47,6 +48,7 @@ def result_of(
     both = jax.tree.map(lambda one, every: np.concatenate([one, every[:1]]), mean, models)
     both_starts = xr.concat([starts.isel(model=drawn).mean("model"), starts.isel(model=0)], "model")
     summaries = stored.parameters(both, data, courses, units, len(data.sources)).merge(both_starts)
+    summaries = summaries.rename(model="summary").assign_coords(summary=["mean", "map"])
 
     poles = stored.slowest_pole(models, method.max_order) / units.time
     stats = {
@@ -63,10 +65,7 @@ def result_of(
         kind="refits",
         edges=_edges(data, edges, matrices[0], matrices[drawn]),
         draws=draws.merge(shared).sel(in_order).assign_coords(numbered),
-        summaries=summaries.rename(model="summary")
-        .assign_coords(summary=["mean", "map"])
-        .merge(shared)
-        .sel(in_order),
+        summaries=_with_strength(summaries.merge(shared).sel(in_order), data),
         stats=xr.Dataset(
             {name: (("chain", "draw"), values[None, drawn]) for name, values in stats.items()},
             numbered,
@@ -78,6 +77,13 @@ def result_of(
         gene=list(data.genes)
     )
     return replace(result, details=details, diagnosis=diagnose(result, details, outcomes, poles))
+
+
+def _with_strength(models: xr.Dataset, data: Dataset) -> xr.Dataset:
+    """Each weight's size, free of the genes' units and the stimuli's."""
+    source_unit = np.append(models["level_unit"].values, dose_units(data))
+    by_slot = models["source"].copy(data=source_unit[models["source"].values])
+    return models.assign(strength=np.abs(models["weight"]) * by_slot / models["level_unit"])
 
 
 def _edges(

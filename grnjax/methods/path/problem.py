@@ -9,6 +9,7 @@ from scipy.special import logit
 
 from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Dataset
+from grnjax.data.sampling import typical_gap
 from grnjax.data.scale import LOG_SCALES
 from grnjax.errors import require
 from grnjax.methods.path.grid import delay_filters, nodes_of, substeps_for
@@ -20,6 +21,7 @@ _DELAYS = (0.0, 0.5, 1.0, 2.0, 4.0)
 # Denser sampling than this does not mean faster biology.
 _MOST_UNITS_PER_SERIES = 20
 _STIMULUS_ODDS = 0.4
+_LOWEST_THRESHOLD = 0.02
 _MOST_FILTER_ENTRIES = 100_000_000
 # Flexible knowledge is never certain.
 _STRONGEST_BELIEF = 0.95
@@ -42,10 +44,11 @@ class Problem:
 def problem_of(settings: LatentPath, data: Dataset, candidates: Candidates) -> Problem:
     levels = data.concentrations()
     times = [np.unique(data.time[data.experiment == name]) for name in data.experiments]
-    gaps = np.concatenate([np.diff(each) for each in times])
-    typical = float(np.median(gaps))
+    typical = typical_gap(times)
     span = np.median([np.ptp(each) for each in times])
-    peak = np.nanquantile(np.abs(levels), 0.99, axis=0)
+    peak, largest = np.nanquantile(np.abs(levels), [0.99, 1], axis=0)
+    # A gene that is on in only a few samples is scaled by those.
+    peak = np.where(peak > largest / 10, peak, largest)
     units = Units(
         max(typical, span / _MOST_UNITS_PER_SERIES), np.where(peak > 0, peak, 1), dose_units(data)
     )
@@ -70,7 +73,7 @@ def problem_of(settings: LatentPath, data: Dataset, candidates: Candidates) -> P
     most = candidates.allowed[:, :genes].sum(axis=1).max()
     expected = min(settings.expected_regulators / max(most, 1), 0.4)
     required = candidates.required[:, :genes].sum(axis=1).max()
-    low, high = np.nanquantile(levels[:, regulators], [0.01, 0.99], axis=0)
+    low = np.nanquantile(levels[:, regulators], 0.01, axis=0)
     counts = design.counts.sum(axis=2)
     replicates = counts.sum(axis=(0, 1)) / np.sum(counts > 0, axis=(0, 1))
     expected_log_odds = np.array([logit(expected), np.log(_STIMULUS_ODDS)])
@@ -78,7 +81,7 @@ def problem_of(settings: LatentPath, data: Dataset, candidates: Candidates) -> P
         design=design,
         knowledge=_knowledge(candidates, sources, expected_log_odds[(sources >= genes) * 1]),
         regulators=regulators,
-        threshold_range=np.maximum([low, high], 0.02),
+        threshold_range=np.maximum([low, np.ones_like(low)], _LOWEST_THRESHOLD),
         typical_level=np.maximum(np.sqrt(np.nanmean(levels**2, axis=0)), 0.02),
         activity_noise=settings.activity_noise / replicates,
         batch_contrasts=helmert(len(batches)).T,

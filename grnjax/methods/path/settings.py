@@ -1,6 +1,7 @@
 """`LatentPath`: the method's settings."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import ClassVar
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Dataset
 from grnjax.errors import require
-from grnjax.methods.checks import require_counts
+from grnjax.methods.checks import require_between, require_counts
 from grnjax.results.result import Result
 
 
@@ -49,18 +50,15 @@ class LatentPath:
         require_counts(self, chains=1, warmup=0, draws=4, max_regulators=1)
         optional = (name for name in ("max_sweeps", "substeps") if getattr(self, name) is not None)
         require_counts(self, **dict.fromkeys(optional, 1))
-        require(0 < self.false_discovery_rate < 1, "false_discovery_rate must lie between 0 and 1.")
-        for name in ("expected_regulators", "activity_noise"):
-            require(0 < getattr(self, name) < np.inf, f"{name} must be a positive number.")
-        require(
-            self.delays is None
-            or (
-                np.ndim(self.delays) == 1
-                and self.delays
-                and all(0 <= d < np.inf for d in self.delays)
-            ),
-            "delays must be a tuple of times, none negative. (0,) allows no delay.",
-        )
+        require_between(self, false_discovery_rate=1, expected_regulators=inf, activity_noise=inf)
+        if self.delays is not None:
+            delays = tuple(np.ravel(self.delays).tolist())
+            require(
+                delays
+                and all(isinstance(delay, int | float) and 0 <= delay < inf for delay in delays),
+                "delays must be a tuple of times, none negative. (0,) allows no delay.",
+            )
+            object.__setattr__(self, "delays", delays)
 
     def run(self, data: Dataset, edges: Candidates, *, seed: int, progress: bool) -> Result:
         from grnjax.methods.path.run import run

@@ -8,11 +8,13 @@ from jaxtyping import Float, Int
 from grnjax.data.batches import without_batch_offsets
 from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Course, Dataset
+from grnjax.data.design import Schedule
+from grnjax.data.sampling import typical_gap
 from grnjax.errors import listing, require
 from grnjax.methods.slope.model import EdgePriors, SlopeModel
 from grnjax.methods.slope.pilot import Pilot, pilot_of
 from grnjax.methods.slope.settings import SlopeMatching
-from grnjax.methods.slope.splines import padded_grids, splines_of
+from grnjax.methods.slope.splines import cells_of, padded_grids, splines_of
 from grnjax.methods.units import Units, dose_units, level_units
 
 # No Hill model is taken to predict real slopes to better than this share of their size.
@@ -41,7 +43,7 @@ def problem_of(settings: SlopeMatching, data: Dataset, candidates: Candidates) -
     courses = [data.course(name, levels / level_unit) for name in data.experiments]
     _check_courses(data, courses)
 
-    step = float(np.median(np.concatenate([np.diff(course.times) for course in courses])))
+    step = typical_gap(course.times for course in courses)
     pilot = pilot_of(splines_of(courses, settings.grid_points, step))
     units = Units(
         step * _steps_per_response(pilot, courses) if settings.rescale else 1.0,
@@ -67,7 +69,12 @@ def problem_of(settings: SlopeMatching, data: Dataset, candidates: Candidates) -
     regulators = sources[sources < len(data.genes)]
     grids = padded_grids(courses, settings.grid_points)
     conditions = [data.conditions(name) for name in data.experiments]
-    doses = np.concatenate([c.schedule.at(g) for c, g in zip(conditions, grids, strict=True)])
+    doses = np.concatenate(
+        [
+            _mean_doses(each.schedule, cells_of(course.times, settings.grid_points), grids.shape[1])
+            for each, course in zip(conditions, courses, strict=True)
+        ]
+    )
     means = np.concatenate([course.means for course in courses])
     size = np.sqrt(np.nanmean(means**2, axis=0) * point_weight.sum(axis=1) / slope_variance)
     model = SlopeModel(
@@ -108,6 +115,14 @@ def _check_courses(data: Dataset, courses: list[Course]) -> None:
             f"Slope matching cannot use {listing(too_few)} in experiment {name!r}: a spline needs "
             "values at two times at least. Leave out these genes or that experiment.",
         )
+
+
+def _mean_doses(schedule: Schedule, cells: np.ndarray, padded: int) -> np.ndarray:
+    """Means over the grid's cells, so that a pulse between two grid points still counts."""
+    holds = np.concatenate([[-np.inf], schedule.switches, [np.inf]])
+    overlaps = np.diff(np.clip(holds, cells[:-1, None], cells[1:, None]), axis=1)
+    means = overlaps @ schedule.doses / np.diff(cells)[:, None]
+    return np.pad(means, ((0, padded - len(means)), (0, 0)))
 
 
 def _steps_per_response(pilot: Pilot, courses: list[Course]) -> float:

@@ -140,8 +140,8 @@ def kernel_of(problem: Problem) -> SlopeKernel:
         start_of(problem),
         None if settings.step_size is None else np.sort(np.array(settings.step_size, float)),
         float(settings.momentum_scale),
-        settings.warmup,
-        settings.leapfrog_steps if settings.sampler == "hmc" else None,
-        settings.target_accept,
-        settings.max_tree_depth,
+        int(settings.warmup),
+        int(settings.leapfrog_steps) if settings.sampler == "hmc" else None,
+        float(settings.target_accept),
+        int(settings.max_tree_depth),
     )

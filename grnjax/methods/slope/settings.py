@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Dataset
 from grnjax.errors import listing, require
-from grnjax.methods.checks import require_counts
+from grnjax.methods.checks import require_between, require_counts
 from grnjax.results.result import Result
 
 START_NAMES = ("synthesis", "decay", "weight", "threshold", "hill", "smoothing")
@@ -91,7 +91,7 @@ class SlopeMatching:
         self._require_positive("weight_scale", (), None)
         self._require_positive("data_variance", (), "learn", "balance")
         self._require_positive("slope_variance", (), "learn")
-        require(0 < self.target_accept < 1, "target_accept must lie between 0 and 1.")
+        require_between(self, target_accept=1)
         require(self.sampler in ("nuts", "hmc"), 'sampler must be "nuts" or "hmc".')
         require(
             self.sampler == "hmc" or self.step_size is None,

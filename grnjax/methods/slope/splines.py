@@ -78,6 +78,13 @@ def grid_of(times: np.ndarray, points: int | None) -> np.ndarray:
     return (times[:-1, None] + np.diff(times)[:, None] * shares).ravel()
 
 
+def cells_of(times: np.ndarray, points: int | None) -> np.ndarray:
+    """The bounds of the stretches of time that the grid's points stand for."""
+    marks = times if points is None else grid_of(times, points)
+    middles = (marks[:-1] + marks[1:]) / 2
+    return np.union1d(middles, times if points is None else times[[0, -1]])
+
+
 def padded_grids(courses: Sequence[Course], points: int | None) -> Float[np.ndarray, "e grid"]:
     """Shorter grids end in infinity, which lies beyond every gene's last value."""
     grids = [grid_of(course.times, points) for course in courses]
