@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test notebooks lint wheel-check
 
 demo: $(VENV)/.installed
 	$(BIN)/grnjax demo
@@ -10,11 +10,17 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
+notebooks: $(VENV)/.installed-test
+	GRNJAX_QUICK=1 PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n 2 --nbmake --nbmake-timeout 600 notebooks
+
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel-check:
+	PYTHON=$(PYTHON) .ci/check-wheel
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
