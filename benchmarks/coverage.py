@@ -7,6 +7,7 @@ less those of a knocked-out gene. The last group has no molecular noise and star
 
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -35,7 +36,7 @@ def scored(fit: grnjax.Fit, times: np.ndarray, course: np.ndarray, **plan: objec
     band = fit.bands(times[1:], initial=initial, noise=True, draws=256, **plan)
     inside = (band["low"] <= course[1:]) & (band["high"] >= course[1:])
     figures = xr.Dataset({"covered": inside, "width": band["high"] - band["low"]})
-    return figures.drop_sel(gene=list(plan.get("knockouts", ()))).mean()
+    return figures.drop_sel(gene=list(plan.get("knockouts", ()))).mean("time")
 
 
 def perturbed(seed: int, folder: Path | None) -> list[tuple[str, xr.Dataset]]:
@@ -47,14 +48,19 @@ def perturbed(seed: int, folder: Path | None) -> list[tuple[str, xr.Dataset]]:
         *(("new pair of stimuli", Plan(STIMULI[:k] + STIMULI[k + 1 :])) for k in range(3)),
         *(("new knockout", Plan(knockouts=(gene,))) for gene in lost),
     ]
+    truth = nx.from_pandas_edgelist(laboratory.network.truth(), create_using=nx.DiGraph)
+    truth.add_nodes_from(fit.data.genes)
     scores = []
     for number, (group, plan) in enumerate(plans, _HELD_OUT):
         doses = [(time, *row) for time, row in plan.stimulus_rows()]
         stimuli = pd.DataFrame(doses, columns=["time", *STIMULI])
         course = laboratory.measure(plan, number)
-        scores.append(
-            (group, scored(fit, TIMES, course, stimuli=stimuli, knockouts=plan.knockouts))
-        )
+        figures = scored(fit, TIMES, course, stimuli=stimuli, knockouts=plan.knockouts)
+        scores += [("all three", figures), (group, figures)]
+        for gene in plan.knockouts:
+            below = figures["gene"].isin(list(nx.descendants(truth, gene)))
+            scores.append(("knockout, genes downstream", figures.sel(gene=below)))
+            scores.append(("knockout, other genes", figures.sel(gene=~below)))
     return scores
 
 
@@ -68,16 +74,16 @@ def relaxed(seed: int, folder: Path | None) -> list[tuple[str, xr.Dataset]]:
 
 def main() -> None:
     arguments = parser(__doc__, needs_data=False)
-    arguments.add_argument("--networks", type=int, default=20)
-    arguments.add_argument("--relaxations", type=int, default=6, help="networks in the last group")
+    arguments.add_argument("--networks", type=int, default=12)
+    arguments.add_argument("--relaxations", type=int, default=4, help="networks in the last group")
     arguments.add_argument("--fits", type=Path, help="a folder in which to keep and reuse fits")
     options = arguments.parse_args()
     rows = []
     for study, count in ((perturbed, options.networks), (relaxed, options.relaxations)):
         for seed in range(FIRST_SEED, FIRST_SEED + count):
             for group, figures in study(seed, options.fits):
-                numbers = {name: float(value) for name, value in figures.items()}
-                rows.append({"group": group, "seed": seed, **numbers})
+                by_gene = figures.to_dataframe().assign(group=group, seed=seed)
+                rows += by_gene.to_dict("records")
     write_json(options.out, "coverage", rows)
     by_network = pd.DataFrame(rows).groupby(["group", "seed"], sort=False).mean()
     print(by_network.groupby("group", sort=False).agg(["mean", "sem"]).round(3).to_string())

@@ -99,11 +99,11 @@ class HillDynamics(Dynamics):
     ) -> Float[Array, "genes slots"]:
         """What each slot adds to synthesis while its regulator stands at `acting` level units."""
         active_unit = (self.level_unit * conditions.activity_left)[self.regulator]
+        # The ratio needs one logarithm, where level and threshold would need two.
+        ratio, coefficient = acting * active_unit / self.threshold, self.hill
         if self.rough:
-            ratio = (acting * active_unit / self.threshold).astype(jnp.float32)
-            occupancy = hill(ratio, 1.0, self.hill.astype(jnp.float32))
-        else:
-            occupancy = hill(acting * active_unit, self.threshold, self.hill)
+            ratio, coefficient = ratio.astype(jnp.float32), coefficient.astype(jnp.float32)
+        occupancy = hill(ratio, 1.0, coefficient)
         count = len(self.decay)
         dose = jnp.concatenate([jnp.zeros(count), doses])[jnp.maximum(self.source, 0)]
         return jnp.where(
