@@ -169,11 +169,11 @@ class Fit:
 
         export(self.result, path, **options)
 
-    def to_networkx(self) -> "networkx.DiGraph":
+    def to_networkx(self, **options: Any) -> "networkx.DiGraph":
         """The selected network, with the edge table's columns on its edges."""
         from grnjax.output.export import to_networkx
 
-        return to_networkx(self.result)
+        return to_networkx(self.result, **options)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         storage.save(self.result, path)

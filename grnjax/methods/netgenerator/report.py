@@ -20,7 +20,8 @@ from grnjax.methods.netgenerator.standardise import Units
 from grnjax.methods.units import dose_units
 from grnjax.results.edges import INTERVAL, edge_table
 from grnjax.results.result import Diagnosis, Result
-from grnjax.results.simulation import Scenario, simulate
+from grnjax.results.scenario import Scenario
+from grnjax.results.simulation import simulate
 
 
 def result_of(

@@ -49,7 +49,7 @@ def diagnose(
     settings, model = problem.settings, problem.model
     edges = int(model.knowledge.allowed.sum())
     sentences = []
-    if settings.chains > 1:
+    if settings.chains >= LEAST_CHAINS or (settings.chains > 1 and not agreement.reached):
         sentences.append(
             f"The chains {'agree' if agreement.reached else 'do not agree'}: after "
             f"{agreement.sweeps} sweeps, {agreement.unsettled} of {edges} edge probabilities have "
