@@ -46,9 +46,9 @@ def problem_of(settings: LatentPath, data: Dataset, candidates: Candidates) -> P
     times = [np.unique(data.time[data.experiment == name]) for name in data.experiments]
     typical = typical_gap(times)
     span = np.median([np.ptp(each) for each in times])
-    peak, largest = np.nanquantile(np.abs(levels), [0.99, 1], axis=0)
+    high, largest = np.nanquantile(np.abs(levels), [0.99, 1], axis=0)
     # A gene that is on in only a few samples is scaled by those.
-    peak = np.where(peak > largest / 10, peak, largest)
+    peak = np.select([high > largest / 10], [high], largest)
     units = Units(
         max(typical, span / _MOST_UNITS_PER_SERIES), np.where(peak > 0, peak, 1), dose_units(data)
     )
