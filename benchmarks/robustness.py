@@ -48,7 +48,7 @@ def variants(seed: int) -> Iterator[tuple[str, grnjax.Dataset, grnjax.Prior | No
 
 def main() -> None:
     arguments = parser(__doc__, needs_data=False)
-    arguments.add_argument("--networks", type=int, default=8)
+    arguments.add_argument("--networks", type=int, default=6)
     arguments.add_argument("--chains", type=int, default=2)
     options = arguments.parse_args()
     method, rows = grnjax.LatentPath(chains=options.chains, draws=600, max_sweeps=600), []

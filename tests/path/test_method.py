@@ -148,7 +148,7 @@ def test_dream4_is_ranked_better_than_by_the_best_peer(public_data):
         data = grnjax.read(
             f"{stem}_timeseries.tsv", scale="linear", stimuli=folder / "stimuli_size10.csv"
         )
-        fit = infer(data, grnjax.LatentPath(chains=2, draws=600))
+        fit = infer(data, grnjax.LatentPath(chains=2, draws=600, max_sweeps=600))
         precisions.append(grnjax.score(fit.edges(), f"{stem}_goldstandard.tsv").average_precision)
     assert np.mean(precisions) > 0.66
 

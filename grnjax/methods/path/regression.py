@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from grnjax.methods.path.randomness import normal, truncated_normal
+from grnjax.models.small_matrices import cholesky, inverse
 
 _FAR = 1e12
 
@@ -38,9 +39,9 @@ def regression_of(columns: Columns, column: Array, weight: Array) -> Regression:
     free = (column >= 0) & _gives_way(columns)[column]
     both = free[:, None] & free
     precision = columns.gram[column][:, column] + jnp.diag(columns.precision[column])
-    identity = jnp.eye(len(column))
-    factor = jnp.linalg.cholesky(jnp.where(both, precision, identity))
-    return Regression(column, weight, both * jax.scipy.linalg.cho_solve((factor, True), identity))
+    return Regression(
+        column, weight, both * inverse(jnp.where(both, precision, jnp.eye(len(free))))
+    )
 
 
 def redraw_slot(
@@ -123,7 +124,7 @@ def redraw_weights(
     pull = columns.moment[fit.column] - jnp.sum(rows * fit.weight, 1) - precision * fit.weight
     mean = fit.weight + jnp.sum(fit.covariance * pull, 1)
     free = jnp.diag(fit.covariance) > 0
-    factor = jnp.linalg.cholesky(fit.covariance + jnp.diag(~free)) * free
+    factor = cholesky(fit.covariance + jnp.diag(~free)) * free
     scatter = jnp.sum(factor * normal(uniforms[3:]), 1)
     basal_draw, accept, intercept_draw = uniforms[:3]
 
