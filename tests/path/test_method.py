@@ -62,7 +62,13 @@ class TestOnThreeGenes:
         table = ring_table().eval("time = time * 60\nA = A * 1e6\nB = B * 1e-4")
         table[list("ABC")] = np.log2(table[list("ABC")])
         other = infer(grnjax.read(table[["experiment", "time", "C", "A", "B"]], scale="log2"))
-        np.testing.assert_allclose(probabilities(other), probabilities(fit), atol=0.1)
+        errors = [
+            each.details["probability_error"].to_series().swaplevel() for each in (fit, other)
+        ]
+        error = ((errors[0] ** 2 + errors[1] ** 2) ** 0.5).loc[probabilities(fit).index]
+        gap = (probabilities(other) - probabilities(fit)).abs()
+        assert (gap <= 4 * error + 0.01).all()
+        assert selected(other) == RING_EDGES
         weights = as_matrix(other.edges().query("selected"), tuple("ABC"))
         np.testing.assert_allclose(weights * 60 / [[1e6], [1e-4], [1]], RING, atol=0.5)
 
