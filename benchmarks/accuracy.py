@@ -1,12 +1,12 @@
 """Average precision and time of every method on the public data, beside a random-forest baseline.
 
-Self-edges and stimulus edges are left out. The first network of a size includes compilation.
+Self-edges and stimulus edges are left out. Every run includes its own compilation.
 """
 
-import resource
 import time
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -15,6 +15,7 @@ import grnjax
 from benchmarks.common import parser, write_json
 from benchmarks.datasets import GROUPS, Case, cases
 from benchmarks.forest import forest_edges
+from benchmarks.timing import peak_gb
 from grnjax.analysis.pairs import aligned_pairs
 from grnjax.data.read import read_gold
 
@@ -24,6 +25,7 @@ BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
 
 
 def run(method: str, case: Case, seed: int, short: bool) -> tuple[dict[str, object], pd.DataFrame]:
+    jax.clear_caches()
     began, row = time.perf_counter(), {}
     if method == "forest":
         edges = forest_edges(case.data, seed)
@@ -33,7 +35,7 @@ def run(method: str, case: Case, seed: int, short: bool) -> tuple[dict[str, obje
         edges = fit.edges().query("source_type == 'gene'")
         row = {"trusted": fit.diagnosis.ok, "sweeps": fit.diagnosis.figures.get("sweeps")}
     row["seconds"] = time.perf_counter() - began
-    row["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    row["peak_gb"] = peak_gb()
     score = grnjax.score(edges, case.gold, self_edges=False)
     row |= {"average_precision": score.average_precision, "true_edges": score.true_edges}
     if (chosen := score.selection) is not None:
@@ -71,6 +73,7 @@ def main() -> None:
     arguments.add_argument("--short", action="store_true", help=f"use {SHORT}")
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
+    jax.config.update("jax_enable_compilation_cache", False)
     rows, pairs = [], {}
     for group in options.groups:
         for method in options.methods:
@@ -86,6 +89,10 @@ def main() -> None:
                     pairs.setdefault(group, []).append(table)
     means = pd.DataFrame(rows).groupby(["group", "method"], sort=False).mean(numeric_only=True)
     print(means.round(3).to_string())
+    if {"path", "forest"} <= set(options.methods):
+        seconds = means["seconds"].unstack()
+        print("Time of the latent path over the forest's:")
+        print((seconds["path"] / seconds["forest"]).round(2).to_string())
     if pairs:
         calibration(pairs, options.out)
 

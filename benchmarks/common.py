@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jax
 
-from grnjax.engine.batch import usable_cores
+from grnjax.engine.hardware import usable_cores
 
 
 def _made_folder(name: str) -> Path:

@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.utils.parallel import Parallel, delayed
 
 from grnjax.data.dataset import Dataset
-from grnjax.engine.batch import usable_cores
+from grnjax.engine.hardware import usable_cores
 
 TREES = 1000
 

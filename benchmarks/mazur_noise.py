@@ -7,7 +7,8 @@ from scipy.integrate import solve_ivp
 
 import grnjax
 from benchmarks.common import parser, write_json
-from benchmarks.mazur_tables import GENES, TABLE_3, TRUE_WEIGHTS, as_matrix, true_edges
+from benchmarks.mazur_tables import GENES, TABLE_3, as_matrix, true_edges
+from grnjax.api.demo import DECAY, WEIGHTS
 
 COARSE = (10, 40, 200), (0.0, 0.1, 0.3)
 FULL = (10, 20, 30, 40, 50, 70, 90, 110, 140, 170, 200), (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
@@ -15,11 +16,10 @@ FULL = (10, 20, 30, 40, 50, 70, 90, 110, 140, 170, 200), (0.0, 0.05, 0.1, 0.15, 
 
 def oscillator(points: int, noise: float = 0.0, seed: int = 0) -> grnjax.Dataset:
     """The paper's parameters. It gives no span or start: ours are [0, 25] and x = 1."""
-    decay = np.array([0.9, 0.9, 0.9, 1.5, 1.5])
 
     def slope(_: float, x: np.ndarray) -> np.ndarray:
         h = x**5 / (x**5 + 1.5**5)
-        return 0.2 - decay * x + TRUE_WEIGHTS @ h + np.maximum(-TRUE_WEIGHTS, 0).sum(axis=1)
+        return 0.2 - DECAY * x + WEIGHTS @ h + np.maximum(-WEIGHTS, 0).sum(axis=1)
 
     times = np.linspace(0, 25, points)
     values = solve_ivp(slope, (0, 25), np.ones(5), t_eval=times, rtol=1e-9, atol=1e-11).y.T

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from grnjax.api.demo import WEIGHTS
+
 GENES = ("G1", "G2", "G3", "G4", "G5")
 YEAST_GENES = ("SWI5", "GAL80", "ASH1", "CBF1", "GAL4")
 
-TRUE_WEIGHTS = 2.0 * np.array(
-    [[0, 0, 0, 0, 1], [1, 0, 0, 0, 0], [1, 0, 0, 0, 0], [1, 0, -1, 0, 0], [0, -1, 0, 1, 0]]
-)
 TABLE_3 = np.array(
     [
         [0.53, -0.22, -0.10, 1.37, 0.88],
@@ -53,5 +52,5 @@ def as_matrix(edges: pd.DataFrame, genes: tuple[str, ...] = GENES) -> np.ndarray
 
 
 def true_edges(genes: tuple[str, ...] = GENES) -> pd.DataFrame:
-    edges = as_edges(TRUE_WEIGHTS, genes)
+    edges = as_edges(WEIGHTS, genes)
     return edges[["source", "target"]].assign(sign=edges["sign"].map({1: "+", -1: "-"}))

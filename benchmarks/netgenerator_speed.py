@@ -10,7 +10,7 @@ import grnjax
 from benchmarks.common import parser
 from benchmarks.netgenerator_common import crosstalk
 from benchmarks.netgenerator_scipy import Heuristic
-from grnjax.engine.batch import usable_cores
+from grnjax.engine.hardware import usable_cores
 
 
 def seconds(data: grnjax.Dataset, method: grnjax.NetGenerator) -> float:
@@ -23,16 +23,12 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--resamples", type=int, default=100)
     options.add_argument("--scipy-runs", type=int, default=3, help="timed, then extrapolated")
-    options.add_argument("--against-cpu", action="store_true", help="time this host's CPU as well")
     arguments = options.parse_args()
     jax.config.update("jax_enable_compilation_cache", False)
     data, _ = next(crosstalk(arguments.data, "fct"))
     method, fits = grnjax.NetGenerator(resamples=arguments.resamples), 1 + arguments.resamples
     figures = {"device": jax.devices()[0].device_kind, "cores": usable_cores(), "fits": fits}
     figures |= {"first_s": seconds(data, method), "again_s": seconds(data, method)}
-    if arguments.against_cpu:
-        with jax.default_device(jax.devices("cpu")[0]):
-            figures |= {"cpu_first_s": seconds(data, method), "cpu_again_s": seconds(data, method)}
 
     runs, rng = [], np.random.default_rng(0)
     shape = (len(set(data.time)), len(data.experiments), len(data.genes))

@@ -16,6 +16,7 @@ from grnjax.data.dataset import Dataset
 from grnjax.data.design import Intervention, Stimuli
 
 _STEP = 1.0
+_TIMES = np.arange(0.0, 1001, 50)
 _MODULES = 3
 _BOUND = np.array(list(itertools.product([0, 1], repeat=_MODULES)), bool)
 
@@ -98,9 +99,12 @@ class Study(NamedTuple):
     network: Network
 
 
-def random_network(genes: int, rng: np.random.Generator, *, proteins: bool = True) -> Network:
+def random_network(
+    genes: int, rng: np.random.Generator, *, proteins: bool = True, regulators: int | None = None
+) -> Network:
     """Between 1.2 and 2.2 edges a gene, with or without hubs."""
-    popularity = rng.permutation(np.arange(1, genes + 1) ** -rng.uniform(0.3, 1.3))
+    rank = np.arange(1, genes + 1)
+    popularity = rng.permutation(rank ** -rng.uniform(0.3, 1.3) * (rank <= (regulators or genes)))
     chance = (popularity * (1 - np.eye(genes))).ravel()
     count = round(genes * rng.uniform(1.2, 2.2))
     pairs = rng.choice(genes**2, count, replace=False, p=chance / chance.sum())
@@ -148,13 +152,21 @@ def measured(
     return np.maximum(courses * factor + absolute * rng.normal(size=courses.shape), 0)
 
 
-def perturbations(genes: int, seed: int, experiments: int = 5, knockouts: int = 0) -> Study:
+def perturbations(
+    genes: int,
+    seed: int,
+    experiments: int = 5,
+    knockouts: int = 0,
+    *,
+    times: np.ndarray = _TIMES,
+    regulators: int | None = None,
+) -> Study:
     """Noisy cells at rest, each pushed for half the time by a stimulus with unknown targets.
 
     The last `knockouts` experiments lose one regulator each instead.
     """
     rng = np.random.default_rng([seed, genes, 0])
-    network, times = random_network(genes, rng), np.arange(0.0, 1001, 50)
+    network = random_network(genes, rng, regulators=regulators)
     total = experiments + knockouts
     shift, left = np.zeros((total, genes)), np.ones((total, genes))
     pushed = rng.random((experiments, genes)) < 1 / 3

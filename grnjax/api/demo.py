@@ -14,9 +14,10 @@ from grnjax.models.solve import solve
 
 _GENES = ("G1", "G2", "G3", "G4", "G5")
 # The five-gene oscillator of Mazur et al. 2009, [target, source].
-_WEIGHTS = 2.0 * np.array(
+WEIGHTS = 2.0 * np.array(
     [[0, 0, 0, 0, 1], [1, 0, 0, 0, 0], [1, 0, 0, 0, 0], [1, 0, -1, 0, 0], [0, -1, 0, 1, 0]]
 )
+DECAY = np.array([0.9, 0.9, 0.9, 1.5, 1.5])
 _TIMES = np.linspace(0, 7, 15)
 _EXPERIMENTS, _NOISE = 4, 0.05
 
@@ -28,9 +29,9 @@ def demo_data(seed: int = 0) -> tuple[Dataset, pd.DataFrame]:
     with jax.enable_x64(True):
         dynamics = HillDynamics(
             synthesis=jnp.full(genes, 0.2),
-            decay=jnp.array([0.9, 0.9, 0.9, 1.5, 1.5]),
+            decay=jnp.asarray(DECAY),
             source=jnp.tile(jnp.arange(genes), (genes, 1)),
-            weight=jnp.asarray(_WEIGHTS),
+            weight=jnp.asarray(WEIGHTS),
             threshold=jnp.full((genes, genes), 1.5),
             hill=jnp.full((genes, genes), 5.0),
             level_unit=jnp.ones(genes),
@@ -47,9 +48,9 @@ def demo_data(seed: int = 0) -> tuple[Dataset, pd.DataFrame]:
         replicate=np.ones(len(values), int),
         scale="linear",
     )
-    target, source = np.nonzero(_WEIGHTS)
+    target, source = np.nonzero(WEIGHTS)
     names = np.array(_GENES)
-    signs = np.where(_WEIGHTS[target, source] > 0, "+", "-")
+    signs = np.where(WEIGHTS[target, source] > 0, "+", "-")
     return data, pd.DataFrame({"source": names[source], "target": names[target], "sign": signs})
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
@@ -33,6 +34,8 @@ class Fit:
     """An inferred network, and the dynamic models behind it."""
 
     result: Result
+    checkpoint: Path | None = None
+    """Where the run kept its progress, if it took long. Delete that once the fit is saved."""
 
     @property
     def data(self) -> Dataset:

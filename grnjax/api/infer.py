@@ -2,18 +2,22 @@
 
 import json
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from importlib.metadata import version
+from pathlib import Path
 
 import jax
 import numpy as np
 
+from grnjax.api.checkpoints import checkpoint_file
 from grnjax.api.fit import Fit
 from grnjax.data.candidates import Candidates, candidates
 from grnjax.data.dataset import Dataset
 from grnjax.data.prior import Prior
 from grnjax.data.selection import ready_for_inference
+from grnjax.engine.job import Job
 from grnjax.errors import require
 from grnjax.methods.path import LatentPath
 from grnjax.results.result import Method, Provenance, Result
@@ -29,6 +33,8 @@ def infer(
     regulators: Sequence[str] | None = None,
     seed: int = 0,
     progress: bool = True,
+    checkpoints: str | os.PathLike[str] | None = None,
+    memory_gb: float | None = None,
 ) -> Fit:
     """Infer a network and its dynamics.
 
@@ -37,15 +43,23 @@ def infer(
         prior: known edges, from `read_prior`.
         regulators: the only genes that may regulate others.
         progress: show progress and the time left on standard error.
+        checkpoints: a folder in which a long run saves its progress. The same call resumes it.
+        memory_gb: the memory that the run may take, if that is less than the machine has.
     """
     method = LatentPath() if method is None else method
     require(0 <= seed < 2**32, "The seed must be a whole number from 0 to 4294967295.")
+    require(memory_gb is None or memory_gb > 0, "The memory must be a positive number of GB.")
     data, edges = checked_inputs(data, method, prior, regulators)
+    checkpoint = None
+    if checkpoints is not None:
+        inputs = asdict(data), asdict(edges), method.name, asdict(method), int(seed), _versions()
+        checkpoint = checkpoint_file(Path(checkpoints).expanduser(), inputs)
+    job = Job(int(seed), progress and jax.process_index() == 0, memory_gb, checkpoint)
     with jax.enable_x64(True):
-        result = method.run(data, edges, seed=seed, progress=progress)
+        result = method.run(data, edges, job)
     if not result.diagnosis.ok:
         log.warning("%s", result.diagnosis)
-    return fit_of(result, method, seed, prior, regulators)
+    return replace(fit_of(result, method, seed, prior, regulators), checkpoint=checkpoint)
 
 
 def checked_inputs(
@@ -79,8 +93,12 @@ def fit_of(
             json.dumps(asdict(method), default=lambda value: np.asarray(value).tolist())
         ),
         seed=None if seed is None else int(seed),
-        versions={name: version(name) for name in ("grnjax", "jax", "numpyro", "diffrax", "optax")},
+        versions=_versions(),
         prior=prior,
         regulators=None if regulators is None else tuple(regulators),
     )
     return Fit(replace(result, provenance=provenance))
+
+
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("grnjax", "jax", "numpyro", "diffrax", "optax")}

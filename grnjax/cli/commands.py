@@ -63,6 +63,7 @@ def demo(
 
 @app.command()
 def check(
+    context: typer.Context,
     data: o.Data,
     csv: Annotated[bool, typer.Option("--csv", help="Print the data as the long table.")] = False,
     scale: o.Scale = None,
@@ -80,22 +81,7 @@ def check(
     """Say what was read, and how the design was understood."""
     from grnjax.data.tables.writing import csv_text
 
-    dataset = grnjax.read(
-        data,
-        scale=scale,
-        stimuli=stimuli,
-        interventions=interventions,
-        samples=samples,
-        control=control,
-    )
-    dataset = dataset.select(
-        genes=o.gene_list(genes),
-        experiments=o.experiment_names(experiments, dataset.experiments),
-        top=top,
-        min_fold_change=min_fold_change,
-        max_p_value=max_p_value,
-        regulators=o.gene_list(regulators),
-    )
+    dataset = o.dataset_of(context)
     if csv:
         sys.stdout.write(csv_text(dataset.to_frame()))
     else:
@@ -104,6 +90,7 @@ def check(
 
 @app.command()
 def infer(
+    context: typer.Context,
     data: o.Data,
     out: Annotated[Path, option("The folder for edges.csv, fit.nc and report.html.", "DIR")],
     method: Annotated[
@@ -134,8 +121,22 @@ def infer(
     regulators: o.Regulators = None,
     seed: o.Seed = 0,
     force: o.Force = False,
+    memory: Annotated[
+        float | None, option("Take no more than this. Default: the machine's.", "GB", "Hardware")
+    ] = None,
+    distributed: Annotated[
+        bool,
+        typer.Option(
+            "--distributed",
+            help="Share the work among the tasks of a SLURM or Open MPI job.",
+            rich_help_panel="Hardware",
+        ),
+    ] = False,
 ) -> None:
-    """Infer a network and its dynamics, and print the selected edges."""
+    """Infer a network and its dynamics, and print the selected edges.
+
+    The same command takes up a run that was interrupted.
+    """
     from grnjax.cli import outputs
 
     check_destination(out, outputs.FIT_FILES, force=force)
@@ -147,26 +148,24 @@ def infer(
         method, preset, chains=chains, warmup=warmup, draws=draws, resamples=resamples
     )
     known = grnjax.read_prior(prior, scores=prior_scores or None) if prior else None
-    allowed = o.gene_list(regulators)
-    dataset = grnjax.read(
-        data,
-        scale=scale,
-        stimuli=stimuli,
-        interventions=interventions,
-        samples=samples,
-        control=control,
-    )
-    dataset = dataset.select(
-        genes=o.gene_list(genes),
-        experiments=o.experiment_names(experiments, dataset.experiments),
-        top=top,
-        min_fold_change=min_fold_change,
-        max_p_value=max_p_value,
-        regulators=allowed,
-    )
-    fit = grnjax.infer(dataset, settings, prior=known, regulators=allowed, seed=seed)
-    outputs.write_fit(fit, out, {}, force=force)
-    print(outputs.network_text(fit))
+    dataset = o.dataset_of(context)
+    writes = o.join_processes() == 0 if distributed else True
+    try:
+        fit = grnjax.infer(
+            dataset,
+            settings,
+            prior=known,
+            regulators=o.gene_list(regulators),
+            seed=seed,
+            checkpoints=out,
+            memory_gb=memory,
+        )
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from the last checkpoint.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    if writes:
+        outputs.write_fit(fit, out, {}, force=force)
+        print(outputs.network_text(fit))
 
 
 @app.command()

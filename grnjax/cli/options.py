@@ -60,15 +60,32 @@ def gene_list(path: Path | None) -> list[str] | None:
     return None if path is None else read_gene_list(path)
 
 
-def experiment_names(text: str | None, known: Sequence[str]) -> list[str] | None:
+def dataset_of(context: typer.Context) -> "grnjax.Dataset":
+    """The data that a command's input and selection options stand for."""
+    given = context.params
+
+    def named(*names: str) -> dict[str, Any]:
+        return {name: given[name] for name in names}
+
+    dataset = grnjax.read(
+        list(given["data"]), **named("scale", "stimuli", "interventions", "samples", "control")
+    )
+    return dataset.select(
+        genes=gene_list(given["genes"]),
+        regulators=gene_list(given["regulators"]),
+        experiments=_experiment_names(given["experiments"], dataset.experiments),
+        **named("top", "min_fold_change", "max_p_value"),
+    )
+
+
+def _experiment_names(text: str | None, known: Sequence[str]) -> list[str] | None:
     if text is None:
         return None
     return [text] if text in known else [name.strip() for name in text.split(",") if name.strip()]
 
 
 def method_object(name: str, preset: str | None, **settings: int | None) -> Any:
-    offered = [each for each, kind in METHODS.items() if kind in grnjax.__all__]
-    require(name in offered, f"There is no method {name!r}. Choose one of {listing(offered)}.")
+    require(name in METHODS, f"There is no method {name!r}. Choose one of {listing(METHODS)}.")
     require(preset in (None, "paper"), f"There is no preset {preset!r}. The only one is paper.")
     kind = getattr(grnjax, METHODS[name])
     given = {setting: value for setting, value in settings.items() if value is not None}
@@ -101,3 +118,17 @@ def prepare_jax() -> None:
             os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache)
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES", "-1")
+
+
+def join_processes() -> int:
+    """This process's number among those of the job."""
+    import jax
+
+    try:
+        if not jax.distributed.is_initialized():
+            jax.distributed.initialize()
+    except ValueError as error:
+        raise InputError(
+            f"--distributed found no job to join ({error}). Start it with srun or mpirun."
+        ) from None
+    return jax.process_index()

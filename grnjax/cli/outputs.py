@@ -38,6 +38,8 @@ def write_fit(fit: "Fit", folder: Path, tables: Mapping[str, pd.DataFrame], *, f
         names = sorted(path.name for path in scratch.iterdir())
         # An earlier run's report must not stand beside these edges.
         (folder / _REPORT).unlink(missing_ok=True)
+    if fit.checkpoint is not None:
+        fit.checkpoint.unlink(missing_ok=True)
     log.info("Wrote %s to %s.", ", ".join(names), folder)
     try:
         fit.report(folder / _REPORT)

@@ -4,18 +4,21 @@ import time
 from collections.abc import Callable
 from typing import Any, Protocol
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
 from jaxtyping import Array, Int, PyTree, UInt32
 
-from grnjax.engine.batch import in_threads, on_accelerator, stacked
-from grnjax.engine.progress import progress_bar
+from grnjax.engine.checkpoint import Checkpoint
+from grnjax.engine.hardware import from_first_process
+from grnjax.engine.job import Job
+from grnjax.engine.lanes import Lanes, joined
 
-_CHUNK_SECONDS = 1.0
-_CHUNK_DRAWS = 100
+# A chunk is long enough for both, so that moving the states in and out costs little.
+_CHUNK_SECONDS, _LANE_SECONDS = 1.5, 0.15
+# What one chain may record in one chunk.
+_CHUNK_DRAWS, _CHUNK_BYTES = 250, 500_000
+_NEVER = 2**30
 
 
 class Kernel(Protocol):
@@ -31,111 +34,102 @@ class Kernel(Protocol):
         """What is kept of a state as a draw."""
 
 
-def _start(kernel: Kernel, seed: UInt32[ArrayLike, " 2"]) -> PyTree:
-    state = kernel.start(jax.random.fold_in(jax.random.wrap_key_data(jnp.asarray(seed)), 0))
-    # Strong types from the start, or the first chunk would be compiled separately.
-    return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state)
+def _empty_records(kernel: Kernel, state: PyTree) -> PyTree:
+    record = jax.eval_shape(lambda: kernel.record(state))
+    size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(record))
+    room = int(np.clip(_CHUNK_BYTES // size, 1, _CHUNK_DRAWS))
+    return jax.tree.map(lambda leaf: jnp.zeros((room, *leaf.shape), leaf.dtype), record)
+
+
+def _start(kernel: Kernel, seed: UInt32[Array, " 2"]) -> tuple[PyTree, PyTree]:
+    state = kernel.start(jax.random.fold_in(jax.random.wrap_key_data(seed), 0))
+    return state, _empty_records(kernel, state)
 
 
 def _chunk(
-    kernel: Kernel, seed: UInt32[ArrayLike, " 2"], state: PyTree, plan: Int[np.ndarray, " 3"]
+    shared: tuple[Kernel, Int[Array, " 4"]], seed: UInt32[Array, " 2"], state: PyTree
 ) -> tuple[PyTree, PyTree]:
     """The plan is traced, so that chunks of any length share one compilation."""
-    steps_done, draws, thin = plan
-    key = jax.random.wrap_key_data(jnp.asarray(seed))
+    kernel, (first, last, thin, into_draw) = shared
+    key = jax.random.wrap_key_data(seed)
 
-    def step(index: Array, state: PyTree) -> PyTree:
-        return kernel.step(jax.random.fold_in(key, index + 1), state)
-
-    def draw(index: Array, carry: tuple[PyTree, PyTree]) -> tuple[PyTree, PyTree]:
-        first = steps_done + index * thin
-        state = jax.lax.fori_loop(first, first + thin, step, carry[0])
+    def step(index: Array, carry: tuple[PyTree, PyTree]) -> tuple[PyTree, PyTree]:
+        state = kernel.step(jax.random.fold_in(key, index + 1), carry[0])
+        # Each step overwrites its draw, so that the last of `thin` steps stays.
+        draw = (index - first + into_draw) // thin
         return state, jax.tree.map(
-            lambda kept, new: kept.at[index].set(new), carry[1], kernel.record(state)
+            lambda kept, new: kept.at[draw].set(new), carry[1], kernel.record(state)
         )
 
-    empty = jax.tree.map(
-        lambda leaf: jnp.zeros((_CHUNK_DRAWS, *leaf.shape), leaf.dtype),
-        jax.eval_shape(lambda: kernel.record(state)),
-    )
-    return jax.lax.fori_loop(0, draws, draw, (state, empty))
-
-
-_start_one, _chunk_one = eqx.filter_jit(_start), eqx.filter_jit(_chunk)
-
-
-@eqx.filter_jit
-def _start_all(kernel: Kernel, seeds: np.ndarray) -> PyTree:
-    return jax.vmap(lambda seed: _start(kernel, seed))(seeds)
-
-
-@eqx.filter_jit
-def _chunk_all(
-    kernel: Kernel, seeds: np.ndarray, states: PyTree, plan: np.ndarray
-) -> tuple[PyTree, PyTree]:
-    return jax.vmap(lambda seed, state: _chunk(kernel, seed, state, plan))(seeds, states)
+    return jax.lax.fori_loop(first, last, step, (state, _empty_records(kernel, state)))
 
 
 class Chains:
-    """Chains of one kernel. A chain's draws depend on the seed alone, not on chunks or cores."""
+    """Chains of one kernel, with their states and records as NumPy arrays, chains first.
+
+    The draws depend on the seed alone, not on chunks, cores or interruptions. A resumed run makes
+    the same calls of `reach`, and does what lies between two calls only if the first returns True.
+    """
 
     def __init__(
-        self,
-        kernel: Kernel,
-        *,
-        chains: int,
-        seed: int,
-        progress: bool = False,
-        lockstep: bool | None = None,
+        self, kernel: Kernel, job: Job, *, chains: int, at_once: int | None = None
     ) -> None:
-        self.kernel = kernel
-        self.steps = 0
-        self._progress = progress
-        self._lockstep = on_accelerator() if lockstep is None else lockstep
-        self._seeds = np.asarray(
-            jax.random.key_data(jax.random.split(jax.random.key(seed), chains))
-        )
-        if self._lockstep:
-            self._states = _start_all(kernel, self._seeds)
-        else:
-            self._states = [_start_one(kernel, chain_seed) for chain_seed in self._seeds]
+        self._lanes = Lanes(chains, at_once or chains)
+        self._kernel = self._lanes.shared(kernel)
+        self._seconds = max(_CHUNK_SECONDS, _LANE_SECONDS * chains / self._lanes.width)
+        keys = jax.random.split(jax.random.key(job.seed), chains)
+        self._seeds = np.asarray(jax.random.key_data(keys))
+        start = self._lanes.compiled(_start)
+        states, empty = self._lanes.map(lambda seed: start(self._kernel, seed), self._seeds)
+        self._room = jax.tree.leaves(empty)[0].shape[1]
+        self._checkpoint = Checkpoint(job.checkpoint)
+        fresh = np.zeros((), int), states, _leading(empty, 0)
+        steps, self.states, self.records = self._checkpoint.restored(fresh)
+        self.steps, self._reached, self._length = int(steps), 0, 1
 
     @property
-    def states(self) -> Any:
-        """The present states as NumPy arrays, chains first."""
-        return jax.device_get(self._states) if self._lockstep else stacked(self._states)
+    def records(self) -> Any:
+        """[chain, draw, ...]"""
+        if len(self._records) > 1:
+            self._records: list[PyTree] = [joined(self._records, axis=1)]
+        return self._records[0]
 
-    def discard(self, steps: int, label: str = "Warm-up") -> None:
-        self._run(steps, 1, label, lambda records: None)
+    @records.setter
+    def records(self, kept: Any) -> None:
+        self._records = [kept]
 
-    def sample(self, draws: int, thin: int = 1, label: str | None = "Sampling") -> Any:
-        """The next records as NumPy arrays, [chain, draw, ...]. No label, no progress bar."""
-        chunks: list[PyTree] = []
-        self._run(draws, thin, label, chunks.append)
-        return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *chunks)
+    def reach(
+        self,
+        steps: int,
+        *,
+        thin: int = _NEVER,
+        advance: Callable[[float], None] = lambda steps: None,
+    ) -> bool:
+        """Runs on to `steps` in all, recording every `thin`th. False if resumed past that."""
+        origin, self._reached = self._reached, steps
+        advance(min(self.steps, steps) - origin)
+        while self.steps < steps:
+            began, into_draw = time.perf_counter(), (self.steps - origin) % thin
+            length = min(self._length, steps - self.steps, self._room * thin - into_draw)
+            self._run(length, thin, into_draw)
+            advance(length)
+            fitting = int(length * self._seconds / (time.perf_counter() - began))
+            self._length = int(from_first_process(np.array(max(fitting, 1))))
+            self._checkpoint.offer(self._progress, last=self.steps == steps and thin != _NEVER)
+        return self.steps == steps
 
-    def _run(
-        self, draws: int, thin: int, label: str | None, keep: Callable[[PyTree], None]
-    ) -> None:
-        length = 1
-        with progress_bar(label or "", draws, self._progress and label is not None) as advance:
-            while draws:
-                length = min(length, draws, _CHUNK_DRAWS)
-                began = time.perf_counter()
-                records = self._advance(np.array([self.steps, length, thin]))
-                keep(jax.tree.map(lambda leaf, n=length: leaf[:, :n].copy(), records))
-                self.steps += length * thin
-                draws -= length
-                advance(length)
-                length = max(1, int(length * _CHUNK_SECONDS / (time.perf_counter() - began)))
-
-    def _advance(self, plan: np.ndarray) -> PyTree:
-        if self._lockstep:
-            self._states, records = _chunk_all(self.kernel, self._seeds, self._states, plan)
-            return jax.device_get(records)
-        outcomes = in_threads(
-            lambda index: _chunk_one(self.kernel, self._seeds[index], self._states[index], plan),
-            range(len(self._seeds)),
+    def _run(self, length: int, thin: int, into_draw: int) -> None:
+        chunk = self._lanes.compiled(_chunk)
+        plan = self._lanes.shared(np.array([self.steps, self.steps + length, thin, into_draw]))
+        self.states, records = self._lanes.map(
+            lambda lane: chunk((self._kernel, plan), *lane), (self._seeds, self.states)
         )
-        self._states = [state for state, _ in outcomes]
-        return stacked([records for _, records in outcomes])
+        self._records.append(_leading(records, (into_draw + length) // thin))
+        self.steps += length
+
+    def _progress(self) -> PyTree:
+        return np.array(self.steps), self.states, self.records
+
+
+def _leading(records: PyTree, draws: int) -> PyTree:
+    return jax.tree.map(lambda leaf: leaf[:, :draws].copy(), records)

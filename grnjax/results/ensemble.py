@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from grnjax.data.design import Conditions, Schedule
-from grnjax.engine.batch import on_accelerator
+from grnjax.engine.hardware import on_accelerator
 from grnjax.errors import require
 from grnjax.models.dynamics import Dynamics
 from grnjax.models.solve import solve

@@ -9,6 +9,7 @@ import xarray as xr
 from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Dataset
 from grnjax.data.prior import Prior
+from grnjax.engine.job import Job
 
 Summary = Literal["mean", "map"]
 
@@ -73,5 +74,5 @@ class Method(Protocol):
     @property
     def self_regulation(self) -> bool: ...
 
-    def run(self, data: Dataset, edges: Candidates, *, seed: int, progress: bool) -> Result:
+    def run(self, data: Dataset, edges: Candidates, job: Job) -> Result:
         """Called with 64-bit floats switched on."""

@@ -6,8 +6,9 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import grnjax
-from benchmarks.mazur_tables import TABLE_3, TABLE_4, TABLE_5, TRUE_WEIGHTS, as_edges, true_edges
+from benchmarks.mazur_tables import TABLE_3, TABLE_4, TABLE_5, as_edges, true_edges
 from grnjax.analysis.scoring import Selection
+from grnjax.api.demo import WEIGHTS
 
 
 def random_case(seed, levels):
@@ -88,7 +89,7 @@ def test_weber_measures_match_the_papers_counts():
 
 
 def test_a_wrong_sign_costs_sensitivity_and_precision():
-    weights = TRUE_WEIGHTS.copy()
+    weights = WEIGHTS.copy()
     weights[1, 0], weights[2, 0], weights[0, 1] = -2, 0, 2
     edges = as_edges(weights).assign(selected=True)
     chosen = grnjax.score(edges, true_edges()).selection
@@ -97,7 +98,7 @@ def test_a_wrong_sign_costs_sensitivity_and_precision():
 
 
 def test_decay_counts_only_when_asked():
-    edges = as_edges(TRUE_WEIGHTS).assign(selected=True)
+    edges = as_edges(WEIGHTS).assign(selected=True)
     genes = sorted(set(edges["target"]))
     gold = pd.concat([true_edges(), pd.DataFrame({"source": genes, "target": genes, "sign": "-"})])
     assert grnjax.score(edges, gold).selection == Selection(7, 0, 0, 0, 13)

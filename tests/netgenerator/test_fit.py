@@ -10,7 +10,7 @@ import pytest
 import grnjax
 from grnjax import NetGenerator
 from grnjax.data.prior import KnownEdge
-from grnjax.engine import batch
+from grnjax.engine import hardware
 from grnjax.methods.netgenerator import heuristic, joint, submodel
 from tests.netgenerator import systems
 from tests.netgenerator.systems import CASCADE, STEPS, TIMES, dataset, infer, selected, signs
@@ -209,8 +209,8 @@ def agree(one, other):
 def test_batches_in_lockstep_give_what_threads_give(monkeypatch):
     data, method = dataset(noise=0.02), NetGenerator(resamples=5)
     in_threads = infer(data, method)
-    monkeypatch.setattr(batch, "on_accelerator", lambda: True)
-    monkeypatch.setattr("grnjax.methods.netgenerator.run.lanes_per_batch", lambda *_: 3)
+    monkeypatch.setattr(hardware, "in_lockstep", lambda: True)
+    monkeypatch.setattr("grnjax.methods.netgenerator.run.lanes_at_once", lambda *_: 3)
     agree(infer(data, method), in_threads)
 
 

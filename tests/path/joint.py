@@ -59,8 +59,9 @@ def draw_everything(rng, model):
     means, scatter = np.zeros((2, *design.counts.shape))
     first = rng.normal(constants.INITIAL_MEAN, constants.INITIAL_SD, activity.shape[1:])
     for e, level in enumerate(first):
-        growth = 1.0
+        growths = 1 - relative + relative * design.loudness[:, e]
         for k in np.flatnonzero(design.real[:, e]):
+            growth = growths[k]
             if k:
                 active = activity[:, e, model.regulators] * design.activity_left[0, e]
                 felt = (design.filters[k, e] @ active)[wiring.delay, wiring.regulator]
@@ -68,11 +69,11 @@ def draw_everything(rng, model):
                 regulated = np.sum(wiring.gain / (1 + (threshold / felt) ** coefficient), axis=1)
                 goal = wiring.intercept + regulated + wiring.stimulus_gain @ design.doses[k, e]
                 kept = np.exp(-decay * design.gap[k, e])
-                variance = process * np.sqrt(growth) * (1 - kept**2) / (1 - np.exp(-2 * decay))
+                during = np.sqrt((growths[k - 1] + growth) / 2)
+                variance = process * during * (1 - kept**2) / (1 - np.exp(-2 * decay))
                 mean = kept * level + (1 - kept) * design.synthesis_left[0, e] * goal
                 level = rng.normal(mean, np.sqrt(variance))
             activity[k, e] = rng.normal(level, np.sqrt(noise * growth * model.activity_noise))
-            growth = 1 - relative + relative * (activity[k, e] / model.typical_level) ** 2
             counts = design.counts[k, e]
             average = rng.normal(level, np.sqrt(noise * growth / np.maximum(counts, 1)))
             squares = noise * growth * 2 * rng.gamma(np.maximum(counts - 1, 0) / 2)

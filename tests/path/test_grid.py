@@ -42,7 +42,7 @@ def test_halving_the_step_quarters_the_gap_to_the_diffrax_solution():
         settings = grnjax.LatentPath(substeps=substeps, delays=(0, 20))
         problem = problem_of(settings, data, candidates(data))
         model, units = problem.model, problem.units
-        memory = np.array(jax.jit(noise_of)(model, traits, model.design.guess).memory)
+        memory = np.array(jax.jit(noise_of)(model, traits).memory)
         goal = jax.jit(goal_function(model, wiring))
         levels = np.full(model.design.guess.shape, 0.2)
         for k in range(1, len(levels)):

@@ -13,8 +13,8 @@ import pytest
 
 import grnjax
 from grnjax.data.candidates import candidates
-from grnjax.engine.batch import stacked
-from grnjax.methods.path import offer
+from grnjax.engine.lanes import stacked
+from grnjax.methods.path import offer, structure
 from grnjax.methods.path.model import basal_level
 from grnjax.methods.path.problem import problem_of
 from grnjax.methods.path.run import kernel_of
@@ -85,12 +85,17 @@ def statistics(model, unknowns, first):
 def swept(kernel, generating_model, samples):
     def one(sample):
         seed, (unknowns, (means, scatter), first) = sample
-        design = kernel.model.design._replace(means=means, scatter=scatter)
+        design = kernel.model.design._replace(
+            means=kernel.model.narrowed(means), scatter=kernel.model.narrowed(scatter)
+        )
         own, true = (
             eqx.tree_at(lambda m: m.design, m, design) for m in (kernel.model, generating_model)
         )
         sampler = eqx.tree_at(lambda k: k.model, kernel, own)
-        state = sampler.start(jax.random.key(0))._replace(unknowns=unknowns)
+        state = sampler.start(jax.random.key(0))._replace(
+            unknowns=unknowns._replace(activity=own.narrowed(unknowns.activity)),
+            appeal=jnp.tile(jnp.array([0.1, 0.2, 0.3, 0.4]), (4, 1)),
+        )
         state, _ = jax.lax.scan(
             lambda state, key: (sampler.step(key, state), None),
             state,
@@ -110,8 +115,9 @@ def swept(kernel, generating_model, samples):
 def drift():
     """For a kernel, the largest drift of each statistic in standard errors."""
     with jax.enable_x64(True), pytest.MonkeyPatch.context() as patch:
-        # Fewer regulators on offer than there are, so that the odds must allow for the choice.
-        patch.setattr(offer, "NEWCOMERS", 0)
+        # So small an offer that the odds must allow for its size, and slots that are passed over.
+        patch.setattr(offer, "NEWCOMERS", 1)
+        patch.setattr(structure, "_FEWEST_VISITS", 2)
         right = awkward_model()
         rng = np.random.default_rng(0)
         samples = stacked([draw_everything(rng, right.model) for _ in range(REPLICATES)])

@@ -12,10 +12,10 @@ from scipy.special import expit, ndtr
 import grnjax
 from grnjax.data.candidates import candidates
 from grnjax.methods.path.kalman import filter_of, log_likelihood
+from grnjax.methods.path.kernel import PathKernel
 from grnjax.methods.path.model import INTERCEPT_SD
 from grnjax.methods.path.problem import problem_of
 from grnjax.methods.path.randomness import GAMMA_TRIES, log_gamma, truncated_normal
-from grnjax.methods.path.run import kernel_of
 from grnjax.methods.path.scales import present_edges
 from grnjax.methods.path.structure import redraw_wiring
 from tests.support import ring_table, z_scores
@@ -32,7 +32,8 @@ def case():
     data = grnjax.read(table, scale="linear", stimuli=pd.DataFrame({"time": [1.0], "u": [1.0]}))
     settings = grnjax.LatentPath(max_regulators=2, delays=(0, 0.5))
     with jax.enable_x64(True):
-        kernel = kernel_of(problem_of(settings, data, candidates(data)))
+        problem = problem_of(settings, data, candidates(data))
+        kernel = PathKernel(problem.model, np.array(0), 4)
         unknowns = jax.jit(lambda kernel: kernel.start(jax.random.key(0)))(kernel).unknowns
     # The last trait makes the noise independent of the level.
     traits = np.tile([*np.log([DECAY, PROCESS, NOISE]), -40], (4, 1))
@@ -57,13 +58,50 @@ def dense_gaussian(model, activity, gene):
 def test_the_kalman_likelihood_is_the_dense_normal_one(case):
     model, unknowns = case
     goal = np.random.default_rng(0).random(unknowns.activity.shape)
-    ours = log_likelihood(filter_of(model, unknowns.traits, unknowns.activity), goal)[0]
+    ours = log_likelihood(filter_of(model, unknowns.traits), unknowns.activity, goal)[0]
     for gene in range(4):
         values, from_goal, covariance = dense_gaussian(model, unknowns.activity, gene)
         expected = stats.multivariate_normal(from_goal @ goal[:, 0, gene], covariance).logpdf(
             values
         )
         assert ours[gene] == pytest.approx(expected + len(values) * np.log(2 * np.pi) / 2)
+
+
+def test_an_unseen_gene_has_the_likelihood_of_its_measurements_alone(case):
+    model, unknowns = case
+    goals = np.random.default_rng(0).random((2, *unknowns.activity.shape))
+    kalman = filter_of(model, unknowns.traits, unseen=True)
+    ours = [log_likelihood(kalman, unknowns.activity, goal)[0, 1] for goal in goals]
+    values, from_goal, covariance = dense_gaussian(model, unknowns.activity, 1)
+    measured = slice(6)
+    errors = values[measured] - goals[:, :, 0, 1] @ from_goal[measured].T
+    expected = stats.multivariate_normal(cov=covariance[measured, measured]).logpdf(errors)
+    assert np.diff(ours) == pytest.approx(np.diff(expected), abs=1e-4)
+
+
+@pytest.mark.parametrize("variance", [1e-2, 1e-6])
+def test_single_precision_gives_the_same_likelihood_ratios(variance):
+    """On 100 genes, between nearby activities and goals, in noisy and in very clear data."""
+    rng, times = np.random.default_rng(0), np.arange(21.0)
+    course = 1 - np.exp(-DECAY * times)[:, None] * rng.uniform(0.2, 1, 100)
+    table = pd.DataFrame(rng.normal(course, variance**0.5)).add_prefix("G").assign(time=times)
+    data = grnjax.read(table, scale="linear")
+    problem = problem_of(grnjax.LatentPath(substeps=1), data, candidates(data))
+    traits = np.tile([*np.log([DECAY, variance, variance]), 0], (100, 1))
+    noise = variance**0.5 * rng.normal(size=(2, 2, 21, 1, 100))
+    activities = problem.model.design.guess + noise[0]
+    goals = 1 / problem.units.level + noise[1]
+
+    def log_ratio(model):
+        kalman = filter_of(model, traits)
+        fits = jax.vmap(log_likelihood, (None, 0, 0))(
+            kalman, model.narrowed(activities), model.narrowed(goals)
+        )
+        return np.diff(fits.sum(axis=(1, 2))).item()
+
+    exact = log_ratio(problem.model)
+    assert abs(exact) > 1
+    assert 0 < abs(log_ratio(problem.model.in_single_precision()) - exact) < 0.02
 
 
 def enumerated(model, unknowns, gene, samples=600_000):
@@ -106,10 +144,12 @@ def test_inclusion_probabilities_match_enumeration(case):
 
     @jax.jit
     def chain(model, unknowns):
-        kalman = filter_of(model, unknowns.traits, unknowns.activity)
+        kalman = filter_of(model, unknowns.traits)
+        appeal = jax.numpy.tile(np.array([0.4, 0.05, 0.25, 0.3]), (4, 1))
 
         def sweep(wiring, key):
-            wiring, tally = redraw_wiring(key, model, unknowns._replace(wiring=wiring), kalman, 4)
+            now = unknowns._replace(wiring=wiring)
+            wiring, tally = redraw_wiring(key, model, now, kalman, appeal, 4)
             chance = (
                 jax.numpy.zeros((4, 5)).at[np.arange(4)[:, None], tally.source].add(tally.chance)
             )

@@ -13,6 +13,7 @@ from scipy.special import softmax
 import grnjax
 from grnjax.data.candidates import candidates
 from grnjax.engine.chains import Chains
+from grnjax.engine.job import Job
 from grnjax.methods.slope.problem import problem_of
 from grnjax.methods.slope.sampler import kernel_of
 from tests.support import z_scores
@@ -60,15 +61,16 @@ def errors(exact, **changes):
     data = grnjax.read(pd.DataFrame({"time": TIMES, "A": VALUES}), scale="linear")
     settings = dataclasses.replace(SETTINGS, **changes)
     problem = problem_of(settings, data, candidates(data, self_regulation=True))
-    chains = Chains(kernel_of(problem), chains=4, seed=0)
-    chains.discard(settings.warmup)
+    chains = Chains(kernel_of(problem), Job(), chains=4)
+    chains.reach(settings.warmup)
+    chains.reach(settings.warmup + 12_000, thin=1)
     model = problem.model
 
     def constrained(x):
         s, decay, weight, *_ = model.evaluate(model.curves(x[-1]), x[:-1]).parameters
         return jax.numpy.stack([s[0], decay[0], weight[0, 0], jax.nn.sigmoid(x[-1])])
 
-    draws = np.array(jax.jit(jax.vmap(jax.vmap(constrained)))(chains.sample(12_000)["position"]))
+    draws = np.array(jax.jit(jax.vmap(jax.vmap(constrained)))(chains.records["position"]))
     means, variances = exact
     return np.abs([z_scores(draws, means), z_scores((draws - means) ** 2, variances)])
 

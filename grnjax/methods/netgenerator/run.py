@@ -2,27 +2,27 @@
 
 from dataclasses import replace
 
-import jax
 import numpy as np
 
 from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Dataset
 from grnjax.data.design import Stimuli
-from grnjax.engine import batch
+from grnjax.engine.job import Job
+from grnjax.engine.lanes import Lanes, joined
+from grnjax.engine.memory import lanes_at_once
 from grnjax.engine.progress import progress_bar
+from grnjax.engine.refits import refit_all
 from grnjax.errors import require
 from grnjax.methods.netgenerator.courses import TimeCourses, with_an_input
 from grnjax.methods.netgenerator.problem import AnyArray
 from grnjax.methods.netgenerator.report import result_of
-from grnjax.methods.netgenerator.search import lanes_per_batch, search_all
+from grnjax.methods.netgenerator.search import needs_of, searcher
 from grnjax.methods.netgenerator.settings import NetGenerator
 from grnjax.methods.netgenerator.standardise import USUAL_NOISE, standardise
 from grnjax.results.result import Result
 
 
-def run(
-    method: NetGenerator, data: Dataset, edges: Candidates, *, seed: int, progress: bool
-) -> Result:
+def run(method: NetGenerator, data: Dataset, edges: Candidates, job: Job) -> Result:
     given, data = data, with_an_input(data)
     if data is not given:
         added = {name: np.pad(matrix, ((0, 0), (0, 1))) for name, matrix in vars(edges).items()}
@@ -34,28 +34,23 @@ def run(
     problem, layout, units = standardise(
         courses, Candidates(**{name: matrix[cells] for name, matrix in vars(edges).items()})
     )
-    lanes = None
-    if batch.on_accelerator():
-        lanes = lanes_per_batch(problem, layout, max(method.resamples, 1))
+    at_once = lanes_at_once(needs_of(problem, layout, method.resamples), job)
+    lanes = Lanes(max(method.resamples, 1), at_once)
+    search = searcher(problem, layout, lanes, jointly=method.joint)
 
-    with progress_bar("NetGenerator", 1 + method.resamples, progress) as advance:
+    with progress_bar("NetGenerator", 1 + method.resamples, job.progress) as advance:
         rest, paths = courses.nominal
-        outcomes = search_all(
-            problem, paths / units.level, layout, advance, jointly=method.joint, lanes=lanes
-        )
+        outcomes = lanes.map(search, paths / units.level)
+        advance(1)
         require(
             outcomes.solved[0],
             "NetGenerator could not solve any model of these data. Check their times and values.",
         )
         noise = _noise(method, problem.measured.replicate_variance, outcomes.variance[0])
         if method.resamples:
-            rests, paths = courses.perturbed(noise * units.level, method.resamples, seed)
-            refits = search_all(
-                problem, paths / units.level, layout, advance, jointly=method.joint, lanes=lanes
-            )
-            rest, outcomes = jax.tree.map(
-                lambda *parts: np.concatenate(parts), (rest, outcomes), (rests, refits)
-            )
+            rests, paths = courses.perturbed(noise * units.level, method.resamples, job.seed)
+            refits = refit_all(search, paths / units.level, outcomes, lanes, job, advance)
+            rest, outcomes = joined([(rest, outcomes), (rests, refits)])
     return result_of(data, edges, courses, problem, units, outcomes, rest, noise)
 
 

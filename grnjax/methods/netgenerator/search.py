@@ -1,24 +1,21 @@
-"""The whole inference for one set of courses as compiled functions, and batches of it."""
+"""The whole inference for one set of courses as compiled functions, and the memory it takes."""
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from grnjax.engine import batch
+from grnjax.engine.lanes import Lanes
+from grnjax.engine.memory import Needs
 from grnjax.methods.netgenerator import heuristic, joint, refit, system
 from grnjax.methods.netgenerator.heuristic import Assembly
 from grnjax.methods.netgenerator.problem import Courses, Layout, Model, Problem
 
-_BATCH_BYTES = 8e9
+# On a CPU, compiling the search's many small kernels takes longer than all its runs.
 _QUICK_COMPILATION: dict[str, Any] = {
-    "xla_cpu_use_fusion_emitters": False,
     "xla_backend_optimization_level": 1,
     "xla_llvm_disable_expensive_passes": True,
 }
@@ -84,37 +81,29 @@ def _replay(
 
 
 @cache
-def _compiled(stage: Callable[..., Any], layout: Layout, lockstep: bool) -> Callable[..., Any]:
-    def run(problem: Problem, *lanes: Any) -> Any:
-        on_lane = partial(stage, problem, layout=layout)
-        return (jax.vmap(on_lane) if lockstep else on_lane)(*lanes)
-
-    return jax.jit(run, compiler_options=None if lockstep else _quick_compilation())
+def _for_layout(stage: Callable[..., Any], layout: Layout) -> Callable[..., Any]:
+    """The same object each time, so that its compilation is found again."""
+    return partial(stage, layout=layout)
 
 
-@cache
-def _quick_compilation() -> dict[str, Any]:
-    """On a CPU, compiling the search's many small kernels takes longer than all its runs."""
-    accepted = {}
-    for name, value in _QUICK_COMPILATION.items():
-        with suppress(jax.errors.JaxRuntimeError):  # The options differ between versions of XLA.
-            jax.jit(jnp.negative).lower(0.0).compile({name: value})
-            accepted[name] = value
-    return accepted
+def searcher(
+    problem: Problem, layout: Layout, lanes: Lanes, *, jointly: bool
+) -> Callable[[Courses], Outcome]:
+    """From courses to their outcome, for `lanes.map`. Nothing returns to the host in between."""
+    shared = lanes.shared(problem)
+    assemble, improve, replay = (
+        partial(lanes.compiled(_for_layout(stage, layout), **_QUICK_COMPILATION), shared)
+        for stage in (heuristic.assemble, _improve, _replay)
+    )
+
+    def search(courses: Courses) -> Outcome:
+        assembly = assemble(courses)
+        return replay(courses, assembly, improve(courses, assembly) if jointly else None)
+
+    return search
 
 
-def search(
-    problem: Problem, courses: Array, layout: Layout, *, jointly: bool, lockstep: bool
-) -> Outcome:
-    """One set of courses, or with `lockstep` a batch. Nothing returns to the host in between."""
-    assembly = _compiled(heuristic.assemble, layout, lockstep)(problem, courses)
-    improve = _compiled(_improve, layout, lockstep)
-    refined = improve(problem, courses, assembly) if jointly else None
-    return jax.device_get(_compiled(_replay, layout, lockstep)(problem, courses, assembly, refined))
-
-
-def lanes_per_batch(problem: Problem, layout: Layout, wanted: int) -> int:
-    """The size of equal batches that fit an accelerator's memory."""
+def needs_of(problem: Problem, layout: Layout, resamples: int) -> Needs:
     nodes, experiments, genes = problem.measured.weight.shape
     sources = problem.rules.allowed.shape[1]
     pool = joint.pool_size(layout, sources)
@@ -126,34 +115,9 @@ def lanes_per_batch(problem: Problem, layout: Layout, wanted: int) -> int:
         + 3 * genes * choices * (layout.slots + layout.stages + 1) ** 2
         + 100 * genes * sources * (nodes * experiments + sources + (layout.slots + 1) ** 2)
     )
-    batches = math.ceil(wanted / max(1, _BATCH_BYTES // (8 * numbers)))
-    return math.ceil(wanted / batches)
-
-
-def search_all(
-    problem: Problem,
-    courses: Float[np.ndarray, "draws nodes experiments genes"],
-    layout: Layout,
-    advance: Callable[[float], None],
-    *,
-    jointly: bool,
-    lanes: int | None,
-) -> Outcome:
-    """Outcomes along a leading axis: in lockstep batches of `lanes`, or else a thread per core."""
-    on_device = jax.device_put(problem)
-
-    def run(part: np.ndarray, count: int = 1) -> Outcome:
-        outcome = search(
-            on_device, jax.device_put(part), layout, jointly=jointly, lockstep=lanes is not None
-        )
-        advance(count)
-        return outcome
-
-    if lanes is None:
-        return batch.stacked(batch.in_threads(run, courses))
-    parts = []
-    for start in range(0, len(courses), lanes):
-        count = min(lanes, len(courses) - start)
-        # Copies fill a short batch, since another shape would be compiled anew.
-        parts.append(run(courses[start + np.minimum(np.arange(lanes), count - 1)], count))
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves)[: len(courses)], *parts)
+    return Needs(
+        lane=8 * numbers,
+        lane_advice="Keep fewer genes (--top), or use the latent-path method.",
+        kept=8 * (1 + resamples) * genes * (4 * nodes * experiments + 8 * sources),
+        kept_advice="Take fewer resamples (--resamples), or keep fewer genes (--top).",
+    )

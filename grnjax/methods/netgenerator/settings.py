@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Dataset
+from grnjax.engine.job import Job
 from grnjax.errors import require
 from grnjax.results.result import Result
 
@@ -82,10 +83,10 @@ class NetGenerator:
         """The diagonal of A is each gene's decay, which is always fitted and is no edge."""
         return False
 
-    def run(self, data: Dataset, edges: Candidates, *, seed: int, progress: bool) -> Result:
+    def run(self, data: Dataset, edges: Candidates, job: Job) -> Result:
         from grnjax.methods.netgenerator.run import run
 
-        return run(self, data, edges, seed=seed, progress=progress)
+        return run(self, data, edges, job)
 
     def _check_whole(self, name: str, low: int, high: int) -> None:
         value = getattr(self, name)

@@ -2,19 +2,28 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
-from numpyro.infer.hmc_util import IntegratorState, euclidean_kinetic_energy, velocity_verlet
+import numpy as np
+from jaxtyping import Array, Bool, Float
+from numpyro.infer.hmc_util import IntegratorState, velocity_verlet
 
-from grnjax.methods.path.kalman import filter_of, log_likelihood, noise_of
-from grnjax.methods.path.model import Field, PathModel, Unknowns, goal_function, hill_shape
+from grnjax.methods.path.kalman import Filter, Noise, draw_path, filter_of, log_likelihood
+from grnjax.methods.path.model import Field, PathModel, Unknowns, Wiring, goal_function, hill_shape
 from grnjax.methods.path.randomness import normal, uniforms
 from grnjax.models.hill import hill
 
-LEAPFROG_STEPS = 4
+# The three-stage integrator of Blanes, Casas and Sanz-Serna (2014), as leapfrog steps with a kick
+# after each. The first has length zero and finds the gradient, which then is compiled only once.
+_DRIFT, _KICK = 0.29619504, 0.11888011
+_STEPS = np.array([0, _DRIFT, 1 - 2 * _DRIFT, _DRIFT])
+_KICKS = (_DRIFT / 2 - _KICK) * np.array([-1, 1, 1, -1])
 
 
 def redraw_activity(
-    key: Array, model: PathModel, unknowns: Unknowns, step_size: Float[Array, " experiments"]
+    key: Array,
+    model: PathModel,
+    unknowns: Unknowns,
+    kalman: Filter,
+    step_size: Float[Array, " experiments"],
 ) -> tuple[Field, Float[Array, " experiments"]]:
     """The new activities, and each experiment's chance of acceptance.
 
@@ -22,48 +31,71 @@ def redraw_activity(
     all, each with its own step size, and each is accepted or refused on its own energy.
     """
     start, goal = unknowns.activity, goal_function(model, unknowns.wiring)
-    kicks, (jitter, accept) = uniforms(key, start.shape, (2, len(step_size)))
-    stride = (step_size * (1 + jitter) / 2)[:, None] / jnp.sqrt(_rough_precision(model, unknowns))
+    kicks, (jitter, accept) = uniforms(key, start.shape, (2, len(step_size)), dtype=start.dtype)
+    length = (step_size * (1 + jitter) / 2).astype(start.dtype)
+    stride = length[:, None] / jnp.sqrt(_rough_precision(model, unknowns.wiring, kalman.noise))
 
-    def potentials(shift: Array) -> Float[Array, " experiments"]:
-        activity = start + stride * shift.reshape(start.shape)
-        kalman = filter_of(model, unknowns.traits, activity)
-        return -log_likelihood(kalman, goal(activity)).sum(axis=1)
+    def potential(position: tuple[Array, Array]) -> Array:
+        """The gradient by the experiments' weights, which stay 1, is each one's own potential."""
+        activity = start + stride * position[0]
+        fit = log_likelihood(kalman, activity, goal(activity))
+        return -jnp.sum(position[1] * fit.sum(axis=1))
 
-    _, leapfrog = velocity_verlet(lambda shift: potentials(shift).sum(), euclidean_kinetic_energy)
+    def kinetic(momentum: Field) -> Float[Array, " experiments"]:
+        return jnp.sum(momentum**2, axis=0).sum(axis=1, dtype=float) / 2
 
-    def advance(state: IntegratorState, size: Array) -> tuple[IntegratorState, None]:
-        return leapfrog(size, jnp.ones(start.size), state), None
+    _, leapfrog = velocity_verlet(potential, lambda _, momentum: kinetic(momentum[0]).sum())
 
-    # A first step of length zero finds the gradient, which then is compiled only once.
-    here = jnp.zeros(start.size)
-    first = IntegratorState(here, normal(kicks).ravel(), jnp.zeros(()), here)
-    last, _ = jax.lax.scan(advance, first, jnp.append(0.0, jnp.ones(LEAPFROG_STEPS)))
+    def advance(state: IntegratorState, plan: Array) -> tuple[IntegratorState, Array]:
+        state = leapfrog(plan[0], None, state)
+        momentum = state.r[0] - plan[1] * state.z_grad[0], state.r[1]
+        return state._replace(r=momentum), state.z_grad[1]
 
-    def energies(point: tuple[Array, Array]) -> Float[Array, " experiments"]:
-        return potentials(point[0]) + jnp.sum(point[1].reshape(start.shape) ** 2, (0, 2)) / 2
-
-    before, after = jax.lax.map(energies, (jnp.stack([here, last.z]), jnp.stack([first.r, last.r])))
-    chance = jnp.nan_to_num(jnp.exp(jnp.minimum(before - after, 0)))
-    moved = start + stride * last.z.reshape(start.shape)
-    return jnp.where((accept < chance)[:, None], moved, start), chance
+    here, momentum = (jnp.zeros_like(start), jnp.ones(len(step_size))), normal(kicks)
+    first = IntegratorState(here, (momentum, here[1]), jnp.zeros(()), here)
+    last, potentials = jax.lax.scan(advance, first, np.c_[_STEPS, _KICKS].astype(start.dtype))
+    gained = potentials[-1] + kinetic(last.r[0]) - potentials[0] - kinetic(momentum)
+    chance = jnp.nan_to_num(jnp.exp(-jnp.maximum(gained, 0)))
+    return jnp.where((accept < chance)[:, None], start + stride * last.z[0], start), chance
 
 
-def _rough_precision(model: PathModel, unknowns: Unknowns) -> Field:
+def idle_genes(model: PathModel, wiring: Wiring) -> Bool[Array, " genes"]:
+    """Those without a target, whose activity no other gene reads."""
+    read = jnp.any(wiring.regulator[..., None] == jnp.arange(len(model.regulators)), axis=(0, 1))
+    return jnp.ones(len(wiring.regulator), bool).at[model.regulators].set(~read)
+
+
+def redraw_levels(
+    key: Array, model: PathModel, unknowns: Unknowns, goal: Field, idle: Bool[Array, " genes"]
+) -> tuple[Field, Field]:
+    """All paths, and the activities with those of idle genes drawn anew about their paths."""
+    activity, kalman = unknowns.activity, filter_of(model, unknowns.traits, idle)
+    for_path, for_activity = jax.random.normal(key, (2, *activity.shape), activity.dtype)
+    path = draw_path(for_path, kalman, activity, goal)
+    fresh = path + jnp.sqrt(kalman.noise.activity) * for_activity
+    return path, jnp.where(idle & model.design.real[..., None], fresh, activity)
+
+
+def _rough_precision(model: PathModel, wiring: Wiring, noise: Noise) -> Field:
     """The mass matrix. It reads the data's guess, for it must not depend on the activities."""
-    design, wiring = model.design, unknowns.wiring
-    guess = jnp.asarray(design.guess)
-    noise = noise_of(model, unknowns.traits, guess)
+    design, guess = model.design, jnp.asarray(model.design.guess)
     seen = design.counts.sum(axis=2) / noise.measurement
     step = noise.process + 1 / (seen + 1 / noise.activity)
     neighbours = 1 / step + jnp.roll(noise.memory**2 / step, -1, axis=0)
     own = 1 / (noise.activity + 1 / (seen + neighbours))
 
+    def rows(field: Array) -> Float[Array, "last points"]:
+        return field.reshape(design.gap.size, -1).T
+
     gene = jnp.asarray(model.regulators)[wiring.regulator]
-    threshold, coefficient = hill_shape(model, wiring.regulator, wiring.shape)
-    level = jnp.maximum(guess[..., gene], threshold / 4)
+    threshold, coefficient, gain = (
+        each[..., None].astype(guess.dtype)
+        for each in (*hill_shape(model, wiring.regulator, wiring.shape), wiring.gain)
+    )
+    level = jnp.maximum(rows(guess)[gene], threshold / 4)
     bound = hill(level, threshold, coefficient)
-    sensitivity = wiring.gain * coefficient * bound * (1 - bound) / level
-    felt = jnp.roll((1 - noise.memory) ** 2 / step, -1, axis=0)[..., None] * sensitivity**2
-    directness = jnp.sum(design.filters**2, axis=0).transpose(2, 0, 1)[..., wiring.delay]
-    return jnp.where(design.real[..., None], own.at[..., gene].add(felt * directness), 1)
+    sensitivity = gain * coefficient * bound * (1 - bound) / level
+    felt = rows(jnp.roll((1 - noise.memory) ** 2 / step, -1, axis=0))[:, None] * sensitivity**2
+    directness = rows(jnp.sum(design.filters**2, axis=0).transpose(2, 0, 1))[wiring.delay]
+    total = rows(own).at[gene].add(felt * directness).T.reshape(guess.shape)
+    return jnp.where(design.real[..., None], total, 1)

@@ -12,6 +12,8 @@ from grnjax.results.result import Diagnosis
 LEAST_CHAINS = 4
 MOST_ERROR = 0.05
 EXCUSED_SHARE = 0.001
+# Enough chains have a small error even if all are still far from the posterior. Drift shows that.
+_DRIFT_ERRORS = 3
 # A gene is reported if all its slots are filled in this share of the draws.
 _CROWDED_SHARE = 0.1
 
@@ -21,26 +23,41 @@ class Agreement(NamedTuple):
     error: Float[np.ndarray, "genes sources"]
     """The Monte Carlo standard error, from the spread between chains."""
     unsettled: int
+    drifting: int
+    """Edges whose probability moved from one round to the next, in all chains alike."""
     excused: int
     sweeps: int
 
     @property
     def reached(self) -> bool:
-        return self.unsettled <= self.excused
+        return max(self.unsettled, self.drifting) <= self.excused
 
 
 def agreement_of(
-    problem: Problem, by_chain: Float[np.ndarray, "chains genes sources"], sweeps: int
+    problem: Problem,
+    sums: tuple[Float[np.ndarray, "chains genes sources"], ...],
+    rounds: tuple[int, ...],
 ) -> Agreement:
-    chains, allowed = len(by_chain), problem.model.knowledge.allowed
-    error = by_chain.std(axis=0, ddof=1) / np.sqrt(chains) if chains > 1 else np.nan * allowed
+    """From the conditional probabilities, summed over each of the last two rounds."""
+    allowed, (earlier, later) = problem.model.knowledge.allowed, sums
+    by_chain = (earlier + later) / sum(rounds[-2:])
+    change = later / rounds[-1] - earlier / rounds[-2]
+    error = _standard_error(by_chain)
+    drift = np.abs(change.mean(axis=0)) - _DRIFT_ERRORS * _standard_error(change)
     return Agreement(
         np.clip(by_chain.mean(axis=0), 0, 1),
         error,
         unsettled=int(np.sum(allowed & ~(error <= MOST_ERROR))),
+        drifting=int(np.sum(allowed & (drift > MOST_ERROR))),
         excused=int(EXCUSED_SHARE * allowed.sum()),
-        sweeps=sweeps,
+        sweeps=sum(rounds),
     )
+
+
+def _standard_error(by_chain: np.ndarray) -> np.ndarray:
+    if len(by_chain) == 1:
+        return np.full(by_chain.shape[1:], np.nan)
+    return by_chain.std(axis=0, ddof=1) / np.sqrt(len(by_chain))
 
 
 def diagnose(
@@ -56,9 +73,11 @@ def diagnose(
             f"a Monte Carlo error above {MOST_ERROR} ({agreement.excused} may; the largest is "
             f"{agreement.error.max():.3f})."
         )
+    if agreement.drifting > agreement.excused:
+        sentences.append(f"{agreement.drifting} probabilities are still drifting: raise warmup.")
     if settings.chains < LEAST_CHAINS:
         sentences.append(f"It takes {LEAST_CHAINS} chains to show agreement: raise chains.")
-    elif not agreement.reached:
+    elif agreement.unsettled > agreement.excused:
         sentences.append(
             "Raise chains or max_sweeps. fit.details['probability_error'] shows the edges to doubt."
         )
@@ -75,6 +94,7 @@ def diagnose(
         {
             "sweeps": agreement.sweeps,
             "unsettled_edges": agreement.unsettled,
+            "drifting_edges": agreement.drifting,
             "crowded_genes": crowded.size,
         },
     )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from grnjax.methods.path.model import (
     INITIAL_MEAN,
@@ -19,6 +19,7 @@ from grnjax.methods.path.model import (
 )
 
 _LEAST_VARIANCE = 1e-7
+_UNSEEN_VARIANCE = 1e6
 
 
 class Noise(NamedTuple):
@@ -31,45 +32,54 @@ class Noise(NamedTuple):
 
 
 class Filter(NamedTuple):
-    """The level predicted at a node is `carry` × the one before + `pull` × goal + `news`."""
+    """The level predicted at a node is `carry` × the one before + `pull` × goal + news.
 
+    The measurements and the activity are merged into one observation of the level.
+    """
+
+    noise: Noise
     carry: Field
     pull: Field
-    news: Field
-    seen: Field
-    """The measurements and the activity, merged into one observation."""
+    heed: Field
+    """How much of the observation before a node is news for it."""
+    measured: Field
+    blend: Field
+    """The share of the measurements in the observation."""
+    gap_precision: Field
+    """Of the activity about the measurements. That gap is independent of the observation."""
     precision: Field
-    """Of `seen` about the prediction; zero at padding."""
+    """Of the observation about the prediction; zero at padding."""
     predicted_variance: Field
     log_rest: Field
-    """The part of the log likelihood that the goal does not enter."""
+    """The part of the log likelihood that neither goal nor activity enters."""
 
 
-def noise_of(model: PathModel, traits: Array, activity: Field) -> Noise:
-    """Noise grows with the gene's own activity, never with the measurement that it explains."""
+def noise_of(model: PathModel, traits: Array) -> Noise:
+    traits = model.narrowed(traits)
     relative, decay = relative_share(traits), jnp.exp(traits[:, LOG_DECAY])
-    growth = 1 - relative + relative * (activity / model.typical_level) ** 2
-    growth_before = _before(growth, 1.0)
-    memory = jnp.exp(-decay * model.design.gap[..., None]).at[0].set(0)
+    growth = 1 - relative + relative * model.design.loudness
+    during = jnp.sqrt((_before(growth, 1.0) + growth) / 2)
+    memory = jnp.exp(-decay * model.design.gap[..., None])
     per_unit_time = jnp.exp(traits[:, LOG_PROCESS]) + _LEAST_VARIANCE
-    process = per_unit_time * jnp.sqrt(growth_before) * (1 - memory**2) / -jnp.expm1(-2 * decay)
-    variance = jnp.exp(traits[:, LOG_NOISE]) + _LEAST_VARIANCE
+    process = per_unit_time / -jnp.expm1(-2 * decay) * during * (1 - memory**2)
+    variance = (jnp.exp(traits[:, LOG_NOISE]) + _LEAST_VARIANCE) * growth
     return Noise(
-        memory,
-        process.at[0].set(INITIAL_SD**2),
-        variance * growth,
-        variance * growth_before * model.activity_noise,
+        _starting(memory, 0.0),
+        _starting(process, INITIAL_SD**2),
+        variance,
+        variance * model.narrowed(model.activity_noise),
     )
 
 
-def filter_of(model: PathModel, traits: Array, activity: Field) -> Filter:
-    noise = noise_of(model, traits, activity)
+def filter_of(
+    model: PathModel, traits: Array, unseen: Bool[Array, " #genes"] | bool = False
+) -> Filter:
+    """The activities of `unseen` genes are integrated out too, up to a constant factor."""
+    noise, real = noise_of(model, traits), model.design.real[..., None]
     count, mean, scatter, log_jacobian = without_batches(model, traits)
-    # The gap between the measurements and the activity is independent of their merged value.
-    joint = noise.measurement + count * noise.activity
-    seen_variance = noise.activity * noise.measurement / joint
-    seen = activity + (mean - activity) * count * noise.activity / joint
-    squares = count * (mean - activity) ** 2 / joint + scatter / noise.measurement
+    blur = jnp.where(unseen, _UNSEEN_VARIANCE, noise.activity)
+    joint = noise.measurement + count * blur
+    seen_variance = blur * noise.measurement / joint
 
     def predict(posterior: Array, node: tuple[Array, ...]) -> tuple[Array, Array]:
         memory, process, variance = node
@@ -77,20 +87,22 @@ def filter_of(model: PathModel, traits: Array, activity: Field) -> Filter:
         return predicted * variance / (predicted + variance), predicted
 
     inputs = noise.memory, noise.process, seen_variance
-    predicted = jax.lax.scan(predict, jnp.zeros_like(seen[0]), inputs)[1]
+    predicted = jax.lax.scan(predict, jnp.zeros_like(mean[0]), inputs)[1]
     total = predicted + seen_variance
     trust = _before(predicted / total, 0.0)
-    rest = jnp.log(total * joint) + (count - 1) * jnp.log(noise.measurement) + squares
-    real = model.design.real[..., None]
+    rest = jnp.log(total * joint) + (count - 1) * jnp.log(noise.measurement)
     return Filter(
+        noise,
         carry=noise.memory * (1 - trust),
-        pull=((1 - noise.memory) * model.design.synthesis_left).at[0].set(0),
-        news=(noise.memory * trust * _before(seen, 0.0)).at[0].set(INITIAL_MEAN),
-        seen=seen,
+        pull=_starting((1 - noise.memory) * model.design.synthesis_left, 0.0),
+        heed=noise.memory * trust,
+        measured=mean,
+        blend=count * blur / joint,
+        # A padded activity is standard normal, and touches nothing else.
+        gap_precision=jnp.where(real, count / joint, 1),
         precision=real / total,
         predicted_variance=predicted,
-        # A padded activity is standard normal, and touches nothing else.
-        log_rest=jnp.where(real, log_jacobian - rest / 2, -(activity**2) / 2),
+        log_rest=real * (log_jacobian - (rest + scatter / noise.measurement) / 2),
     )
 
 
@@ -99,9 +111,10 @@ def without_batches(model: PathModel, traits: Array) -> tuple[Array, ...]:
     counts, means, scatter = map(
         jnp.asarray, (model.design.counts, model.design.means, model.design.scatter)
     )
+    log_jacobian = jnp.zeros((), counts.dtype)
     if counts.shape[2] == 1:
-        return counts[:, :, 0], means[:, :, 0], scatter[:, :, 0], jnp.zeros(())
-    offset, log_jacobian = batch_offsets(model, traits), jnp.zeros(())
+        return counts[:, :, 0], means[:, :, 0], scatter[:, :, 0], log_jacobian
+    offset = model.narrowed(batch_offsets(model, traits))
     if model.batches_multiply:
         means, scatter = means * jnp.exp(-offset), scatter * jnp.exp(-2 * offset)
         log_jacobian = -jnp.sum(counts * offset, axis=2)
@@ -127,26 +140,39 @@ def accumulate(carry: Array, inputs: Array) -> Array:
     return jax.lax.scan(step, jnp.zeros_like(inputs[0]), (carry, inputs))[1]
 
 
-def surprises(kalman: Filter, goal: Field) -> Field:
-    return kalman.seen - accumulate(kalman.carry, kalman.pull * goal + kalman.news)
+def observed(kalman: Filter, activity: Field) -> tuple[Field, Field]:
+    """The observations and the news."""
+    seen = activity + (kalman.measured - activity) * kalman.blend
+    return seen, _starting(kalman.heed * _before(seen, 0.0), INITIAL_MEAN)
 
 
-def log_likelihood(kalman: Filter, goal: Field) -> Float[Array, "experiments genes"]:
+def log_likelihood(
+    kalman: Filter, activity: Field, goal: Field
+) -> Float[Array, "experiments genes"]:
     """Of the measurements and the activities together."""
-    return jnp.sum(kalman.log_rest - kalman.precision * surprises(kalman, goal) ** 2 / 2, axis=0)
+    seen, news = observed(kalman, activity)
+    surprise = seen - accumulate(kalman.carry, kalman.pull * goal + news)
+    squares = kalman.precision * surprise**2
+    squares += kalman.gap_precision * (kalman.measured - activity) ** 2
+    return jnp.sum(kalman.log_rest - squares / 2, axis=0).astype(float)
 
 
-def draw_path(normals: Field, kalman: Filter, memory: Field, goal: Field) -> Field:
+def draw_path(normals: Field, kalman: Filter, activity: Field, goal: Field) -> Field:
     """The levels themselves, drawn backwards from the filter's last node."""
-    surprise = surprises(kalman, goal)
+    seen, news = observed(kalman, activity)
+    predicted = accumulate(kalman.carry, kalman.pull * goal + news)
     trust = kalman.predicted_variance * kalman.precision
-    predicted, variance = kalman.seen - surprise, kalman.predicted_variance * (1 - trust)
-    following = jnp.roll(memory, -1, axis=0)
+    variance = kalman.predicted_variance * (1 - trust)
+    following = jnp.roll(kalman.noise.memory, -1, axis=0)
     link = following * variance / jnp.roll(kalman.predicted_variance, -1, axis=0)
     spread = jnp.sqrt(jnp.maximum(variance * (1 - link * following), 0))
-    own = predicted + trust * surprise - link * jnp.roll(predicted, -1, axis=0)
+    own = predicted + trust * (seen - predicted) - link * jnp.roll(predicted, -1, axis=0)
     return accumulate(link[::-1], (own + spread * normals)[::-1])[::-1]
 
 
 def _before(field: Field, first: float) -> Field:
     return jnp.concatenate([jnp.full_like(field[:1], first), field[:-1]])
+
+
+def _starting(field: Field, first: float) -> Field:
+    return jnp.where(jnp.arange(len(field))[:, None, None] == 0, first, field)

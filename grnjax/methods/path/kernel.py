@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from grnjax.methods.path.activity import redraw_activity
-from grnjax.methods.path.kalman import Filter, draw_path, filter_of, log_likelihood, noise_of
+from grnjax.methods.path.activity import idle_genes, redraw_activity, redraw_levels
+from grnjax.methods.path.kalman import filter_of, log_likelihood
 from grnjax.methods.path.model import (
     POOLED_TRAITS,
     TRAIT_CENTRE,
@@ -21,13 +21,18 @@ from grnjax.methods.path.model import (
     Wiring,
     goal_function,
 )
+from grnjax.methods.path.offer import appeal_of
 from grnjax.methods.path.randomness import normal, uniforms
-from grnjax.methods.path.scales import hub_prior_centre, redraw_pooled, redraw_traits
+from grnjax.methods.path.scales import (
+    EXTRA_TRAIT_MOVES,
+    hub_prior_centre,
+    redraw_pooled,
+    redraw_traits,
+)
 from grnjax.methods.path.structure import redraw_wiring
 
 _HMC_ACCEPTANCE, _WALK_ACCEPTANCE = 0.75, 0.44
-# Warm-up cools over this share of its length, from this power of the likelihood and these odds.
-_HOT_SHARE, _HOT_POWER, _HOT_LOG_ODDS = 0.8, 0.3, 2.0
+_LOOSE_SHARE = 0.75
 
 
 class State(NamedTuple):
@@ -35,8 +40,11 @@ class State(NamedTuple):
     sweeps: Int[Array, ""]
     step_size: Float[Array, " experiments"]
     trait_stride: Float[Array, "moves genes"]
+    appeal: Float[Array, "genes regulators"]
     chance_sum: Float[Array, "genes sources"]
-    """Each edge's conditional probability, summed over the sweeps since warm-up."""
+    """Each edge's conditional probability, summed over the sweeps of this round."""
+    earlier_chance_sum: Float[Array, "genes sources"]
+    """The same for the round before."""
     acceptance: Float[Array, ""]
     log_likelihood: Float[Array, ""]
     initial: Float[Array, "experiments genes"]
@@ -50,13 +58,16 @@ class PathKernel(eqx.Module):
     def start(self, key: Array) -> State:
         _, experiments, genes = self.model.design.guess.shape
         unknowns = _scattered_start(key, self.model)
-        moves = unknowns.traits.shape[1] + POOLED_TRAITS
+        moves = unknowns.traits.shape[1] + EXTRA_TRAIT_MOVES
+        unseen = jnp.zeros(self.model.knowledge.allowed.shape)
         return State(
             unknowns,
             sweeps=jnp.zeros((), int),
-            step_size=jnp.full(experiments, 0.15),
+            step_size=jnp.full(experiments, 1.0),
             trait_stride=jnp.full((moves, genes), 0.3),
-            chance_sum=jnp.zeros(self.model.knowledge.allowed.shape),
+            appeal=appeal_of(self.model, unseen),
+            chance_sum=unseen,
+            earlier_chance_sum=unseen,
             acceptance=jnp.zeros(()),
             log_likelihood=jnp.zeros(()),
             initial=unknowns.activity[0],
@@ -65,34 +76,34 @@ class PathKernel(eqx.Module):
     def step(self, key: Array, state: State) -> State:
         model, now = self.model, state.unknowns
         keys = jax.random.split(key, 5)
-        activity, acceptance = redraw_activity(keys[0], model, now, state.step_size)
+        kalman = filter_of(model, now.traits)
+        activity, acceptance = redraw_activity(keys[0], model, now, kalman, state.step_size)
         now = now._replace(activity=activity)
 
-        kalman = filter_of(model, now.traits, activity)
-        hot_sweeps = _HOT_SHARE * self.warmup
-        heat = jnp.maximum(hot_sweeps - state.sweeps, 0) / jnp.maximum(hot_sweeps, 1)
-        heated = _heated(model, now, kalman, heat)
-        wiring, tally = redraw_wiring(keys[1], model, *heated, self.genes_at_once)
-        goal = goal_function(model, wiring)(activity)
-        memory = noise_of(model, now.traits, activity).memory
-        path = draw_path(jax.random.normal(keys[2], goal.shape), kalman, memory, goal)
-
-        now, walked = redraw_traits(
-            keys[3], model, now._replace(wiring=wiring), goal, state.trait_stride
+        # A gene's own activity was drawn under its present edges, and speaks up for them. Early
+        # in warm-up it is not heard, so that the scattered start is soon forgotten.
+        loosened = filter_of(model, now.traits, state.sweeps < _LOOSE_SHARE * self.warmup)
+        wiring, tally = redraw_wiring(
+            keys[1], model, now, loosened, state.appeal, self.genes_at_once
         )
+        now = now._replace(wiring=wiring)
+        goal, idle = goal_function(model, wiring)(activity), idle_genes(model, wiring)
+        now, walked = redraw_traits(keys[2], model, now, goal, idle, state.trait_stride)
+        path, redrawn = redraw_levels(keys[3], model, now, goal, idle)
+        now = now._replace(activity=redrawn)
         now = now._replace(pooled=redraw_pooled(keys[4], model, now))
 
         warming = state.sweeps < self.warmup
         gain = warming * 2 * (state.sweeps + 10.0) ** -0.5
         targets = jnp.arange(len(tally.source))[:, None]
-        return State(
-            now,
+        return state._replace(
+            unknowns=now,
             sweeps=state.sweeps + 1,
             step_size=state.step_size * jnp.exp(gain / 2 * (acceptance - _HMC_ACCEPTANCE)),
             trait_stride=state.trait_stride * jnp.exp(gain * (walked - _WALK_ACCEPTANCE)),
-            chance_sum=state.chance_sum.at[targets, tally.source].add(~warming * tally.chance),
+            chance_sum=state.chance_sum.at[targets, tally.source].add(tally.chance),
             acceptance=acceptance.mean(),
-            log_likelihood=log_likelihood(kalman, goal).sum(),
+            log_likelihood=log_likelihood(kalman, activity, goal).sum(),
             initial=path[0],
         )
 
@@ -105,22 +116,6 @@ class PathKernel(eqx.Module):
             "acceptance_rate": state.acceptance,
             "joint_log_likelihood": state.log_likelihood,
         }
-
-
-def _heated(
-    model: PathModel, unknowns: Unknowns, kalman: Filter, heat: Array
-) -> tuple[Unknowns, Filter]:
-    """Weaker data, cheaper edges and no hubs, so that rival regulators are tried side by side.
-
-    Once a regulator's activity has adapted to a target, a better one finds it hard to take over.
-    """
-    pooled = unknowns.pooled
-    even = _usual_log_odds(model) + _HOT_LOG_ODDS
-    log_odds = pooled.source_log_odds + heat * (even - pooled.source_log_odds)
-    return (
-        unknowns._replace(pooled=pooled._replace(source_log_odds=log_odds)),
-        kalman._replace(precision=kalman.precision * _HOT_POWER**heat),
-    )
 
 
 def _usual_log_odds(model: PathModel) -> Float[Array, " sources"]:
@@ -160,7 +155,7 @@ def _scattered_start(key: Array, model: PathModel) -> Unknowns:
         delay_log_share=jnp.full(delays, -jnp.log(delays)),
     )
     return Unknowns(
-        guess + 0.03 * model.typical_level * normal(for_activity),
+        model.narrowed(guess + 0.03 * model.typical_level * normal(for_activity)),
         wiring,
         jnp.pad(traits, ((0, 0), (0, model.batch_contrasts.shape[1]))),
         pooled,

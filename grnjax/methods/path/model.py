@@ -7,6 +7,7 @@ genes are therefore independent and linear, and a Kalman filter integrates each 
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import equinox as eqx
@@ -45,6 +46,8 @@ class Design(NamedTuple):
     scatter: Float[np.ndarray, "nodes experiments batches genes"]
     synthesis_left: Float[np.ndarray, "1 experiments genes"]
     activity_left: Float[np.ndarray, "1 experiments regulators"]
+    loudness: Float[np.ndarray, "nodes experiments genes"]
+    """The square of the smoothed level over the gene's typical one. Noise can grow with it."""
     guess: Float[np.ndarray, "nodes experiments genes"]
     """The data, interpolated. It starts and tunes the sampler, and is no part of the model."""
 
@@ -72,6 +75,17 @@ class PathModel(eqx.Module):
     """Of an edge from a regulator, and from a stimulus."""
     slots: int = eqx.field(static=True)
     batches_multiply: bool = eqx.field(static=True)
+
+    def narrowed(self, values: Array | np.ndarray) -> Array:
+        """In the precision of the design, which is that of every `Field`."""
+        return jnp.asarray(values, self.design.guess.dtype)
+
+    def in_single_precision(self) -> "PathModel":
+        """Rounding then is still far below any noise. Parameters and long sums stay double."""
+        design = jax.tree.map(
+            lambda each: each.astype(np.float32) if each.dtype == float else each, self.design
+        )
+        return replace(self, design=design)
 
 
 class Wiring(NamedTuple):
@@ -125,24 +139,17 @@ def hill_shape(
 
 
 def log_acting(model: PathModel, activity: Field) -> Float[Array, "regulators*delays steps"]:
-    """What the targets of each regulator feel during each step, the experiments end to end.
-
-    Hill functions are worked out in single precision, whose rounding is far below any noise.
-    """
+    """What the targets of each regulator feel during each step, the experiments end to end."""
     active = activity[..., model.regulators] * model.design.activity_left
-    delayed = jnp.einsum(
-        "sedn,ner->rdes",
-        model.design.filters.astype(jnp.float32),
-        active.astype(jnp.float32),
-        precision="highest",
-    ).reshape(-1, model.design.gap.size)
+    delayed = jnp.einsum("sedn,ner->rdes", model.design.filters, active, precision="highest")
+    delayed = delayed.reshape(-1, model.design.gap.size)
     return jnp.log(jnp.maximum(delayed, 0) ** 2 + _FAINTEST**2) / 2
 
 
 def readers_of(model: PathModel, regulator: Array, shape: Array, delay: Array) -> Readers:
     threshold, coefficient = hill_shape(model, regulator, shape)
     row = jnp.maximum(regulator, 0) * model.design.filters.shape[2] + delay
-    return Readers(row, jnp.log(threshold).astype(jnp.float32), coefficient.astype(jnp.float32))
+    return Readers(row, model.narrowed(jnp.log(threshold)), model.narrowed(coefficient))
 
 
 def goal_function(model: PathModel, wiring: Wiring) -> Callable[[Field], Field]:
@@ -150,9 +157,9 @@ def goal_function(model: PathModel, wiring: Wiring) -> Callable[[Field], Field]:
     row, log_threshold, coefficient = readers_of(
         model, wiring.regulator, wiring.shape, wiring.delay
     )
-    gain = wiring.gain.astype(jnp.float32)
-    stimulated = jnp.matmul(model.design.doses, wiring.stimulus_gain.T, precision="highest")
-    unregulated = wiring.intercept + stimulated
+    gain, stimulus_gain = model.narrowed(wiring.gain), model.narrowed(wiring.stimulus_gain)
+    stimulated = jnp.matmul(model.design.doses, stimulus_gain.T, precision="highest")
+    unregulated = model.narrowed(wiring.intercept) + stimulated
 
     def goal(activity: Field) -> Field:
         acting = log_acting(model, activity)[row]

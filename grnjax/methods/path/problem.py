@@ -82,7 +82,7 @@ def problem_of(settings: LatentPath, data: Dataset, candidates: Candidates) -> P
         knowledge=_knowledge(candidates, sources, expected_log_odds[(sources >= genes) * 1]),
         regulators=regulators,
         threshold_range=np.maximum([low, np.ones_like(low)], _LOWEST_THRESHOLD),
-        typical_level=np.maximum(np.sqrt(np.nanmean(levels**2, axis=0)), 0.02),
+        typical_level=_typical(levels),
         activity_noise=settings.activity_noise / replicates,
         batch_contrasts=helmert(len(batches)).T,
         expected_log_odds=expected_log_odds,
@@ -118,6 +118,7 @@ def _design(
         scatter=np.zeros((*size, len(batches), genes)),
         synthesis_left=np.array([[each.synthesis_left for each in conditions]]),
         activity_left=np.array([[each.activity_left[regulators] for each in conditions]]),
+        loudness=np.ones((*size, genes)),
         guess=np.zeros((*size, genes)),
     )
     in_batch = [np.True_] if data.batch is None else [data.batch[:, None] == b for b in batches]
@@ -140,7 +141,17 @@ def _design(
                 if seen.any()
                 else np.nanmean(levels[:, gene])
             )
+        design.loudness[:count, e] = (_smoothed(design.guess[:count, e]) / _typical(levels)) ** 2
     return design
+
+
+def _typical(levels: np.ndarray) -> np.ndarray:
+    return np.maximum(np.sqrt(np.nanmean(levels**2, axis=0)), 0.02)
+
+
+def _smoothed(course: np.ndarray) -> np.ndarray:
+    padded = np.pad(course, ((1, 1), (0, 0)), "edge")
+    return course / 2 + (padded[:-2] + padded[2:]) / 4
 
 
 def _knowledge(known: Candidates, sources: np.ndarray, log_odds: np.ndarray) -> Knowledge:

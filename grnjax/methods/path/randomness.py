@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import log_ndtr
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 Shape = tuple[int, ...]
@@ -13,10 +14,10 @@ Shape = tuple[int, ...]
 GAMMA_TRIES = 10
 
 
-def uniforms(key: Array, *shapes: Shape) -> list[Array]:
+def uniforms(key: Array, *shapes: Shape, dtype: DTypeLike = float) -> list[Array]:
     """Arrays of the given shapes, strictly between 0 and 1."""
     sizes = [math.prod(shape) for shape in shapes]
-    flat = jax.random.uniform(key, (sum(sizes),), minval=1e-15)
+    flat = jax.random.uniform(key, (sum(sizes),), dtype, minval=jnp.finfo(dtype).eps / 2)
     pieces = jnp.split(flat, np.cumsum(sizes[:-1]))
     return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
 

@@ -8,6 +8,8 @@ from jaxtyping import Array, Bool, Float
 
 from grnjax.methods.path.kalman import filter_of, log_likelihood
 from grnjax.methods.path.model import (
+    LOG_NOISE,
+    LOG_PROCESS,
     POOLED_TRAITS,
     TRAIT_CENTRE,
     TRAIT_CENTRE_SD,
@@ -25,29 +27,38 @@ from grnjax.methods.path.randomness import GAMMA_TRIES, log_gamma, normal, unifo
 # Learned variances have inverse-gamma priors of this shape, centred on the model's typical values.
 VARIANCE_SHAPE = 3.0
 HUB_PRIOR_SD = np.array([0.7, 1.0])
+EXTRA_TRAIT_MOVES = 1 + POOLED_TRAITS
 _HUB_STRIDES = np.array([0.15, 0.4, 1.0])
 
 
 def redraw_traits(
-    key: Array, model: PathModel, unknowns: Unknowns, goal: Field, stride: Float[Array, "moves g"]
+    key: Array,
+    model: PathModel,
+    unknowns: Unknowns,
+    goal: Field,
+    unseen: Bool[Array, " genes"],
+    stride: Float[Array, "moves genes"],
 ) -> tuple[Unknowns, Float[Array, "moves genes"]]:
-    """A Metropolis step in each trait, gene by gene; then in each pooled one for all genes at once.
+    """Metropolis steps, with the activities of the `unseen` genes integrated out.
 
-    The second kind moves the centre along, which would otherwise creep where the data say little.
+    Gene by gene, there is one in each trait and one that trades process for measurement noise. Then
+    each pooled trait moves in all genes at once, with its centre, which would otherwise creep.
     """
     traits = unknowns.traits.shape[1]
 
     def fit(values: Array) -> Float[Array, " genes"]:
-        kalman = filter_of(model, values, unknowns.activity)
-        return log_likelihood(kalman, goal).sum(axis=0)
+        kalman = filter_of(model, values, unseen)
+        return log_likelihood(kalman, unknowns.activity, goal).sum(axis=0)
 
     def move(carry: tuple, plan: tuple[Array, ...]) -> tuple[tuple, Array]:
         values, centre, old_fit = carry
         number, shift, uniform = plan
-        together = number >= traits
-        along = jnp.arange(traits) == number % traits
+        together = number > traits
+        along = jnp.arange(traits) == number % (traits + 1)
         shift = jnp.where(together, shift[0], shift)
-        new_values = values + shift[:, None] * along
+        new_values = jnp.where(
+            number == traits, _traded(values, shift), values + shift[:, None] * along
+        )
         new_centre = centre + together * shift[0] * along[:POOLED_TRAITS]
         new_fit = fit(new_values)
         pooled = unknowns.pooled._replace(trait_centre=centre)
@@ -71,6 +82,13 @@ def redraw_traits(
     )
     pooled = unknowns.pooled._replace(trait_centre=centre)
     return unknowns._replace(traits=values, pooled=pooled), chances[1:]
+
+
+def _traded(traits: Array, shift: Float[Array, " genes"]) -> Array:
+    """The data fix the sum of the two variances far better than their ratio. This keeps volume."""
+    process, noise = traits[:, LOG_PROCESS], traits[:, LOG_NOISE]
+    excess = jnp.logaddexp(process + shift, noise) - jnp.logaddexp(process, noise)
+    return traits.at[:, LOG_PROCESS].add(shift - excess).at[:, LOG_NOISE].add(-excess)
 
 
 def _centre_prior(centre: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Dataset
+from grnjax.engine.job import Job
 from grnjax.errors import require
 from grnjax.methods.checks import require_between, require_counts
 from grnjax.results.result import Result
@@ -23,14 +24,16 @@ class LatentPath:
     name: ClassVar[str] = "path"
     self_regulation: ClassVar[bool] = False
 
-    chains: int = 8
-    warmup: int = 400
-    draws: int = 250
-    """Kept per chain; also the fewest sweeps after warm-up."""
+    chains: int = 96
+    """A chain can keep one of two similar regulators for long, so many short ones do best."""
+    warmup: int | None = None
+    """Sweeps per chain, and half as many follow. None takes 80 to 1000, the more the cheaper."""
+    draws: int | None = None
+    """Kept per chain. None keeps about 2000 in all, and fewer of a very large fit."""
     max_sweeps: int | None = None
     """Chains that do not agree yet sample on, up to this many sweeps after warm-up.
 
-    None allows 10 million divided by the number of path values, and at most 3000.
+    None allows three times the default warm-up.
     """
 
     false_discovery_rate: float = 0.1
@@ -47,9 +50,10 @@ class LatentPath:
     """How far a gene's activity strays from its level, as a share of the measurement variance."""
 
     def __post_init__(self) -> None:
-        require_counts(self, chains=1, warmup=0, draws=4, max_regulators=1)
-        optional = (name for name in ("max_sweeps", "substeps") if getattr(self, name) is not None)
-        require_counts(self, **dict.fromkeys(optional, 1))
+        require_counts(self, chains=1, max_regulators=1)
+        for name, least in {"warmup": 0, "draws": 4, "max_sweeps": 1, "substeps": 1}.items():
+            if getattr(self, name) is not None:
+                require_counts(self, **{name: least})
         require_between(self, false_discovery_rate=1, expected_regulators=inf, activity_noise=inf)
         if self.delays is not None:
             delays = tuple(np.ravel(self.delays).tolist())
@@ -60,7 +64,7 @@ class LatentPath:
             )
             object.__setattr__(self, "delays", delays)
 
-    def run(self, data: Dataset, edges: Candidates, *, seed: int, progress: bool) -> Result:
+    def run(self, data: Dataset, edges: Candidates, job: Job) -> Result:
         from grnjax.methods.path.run import run
 
-        return run(self, data, edges, seed=seed, progress=progress)
+        return run(self, data, edges, job)

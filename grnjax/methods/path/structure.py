@@ -7,17 +7,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from grnjax.methods.path.grams import grams_of
 from grnjax.methods.path.kalman import Filter
 from grnjax.methods.path.model import INTERCEPT_SD, Knowledge, PathModel, Pooled, Unknowns, Wiring
-from grnjax.methods.path.offer import Offer, grams_of, offer_of, offer_randomness, offered_count
+from grnjax.methods.path.offer import RESHAPED, Offer, offer_of, offer_randomness, offered_count
 from grnjax.methods.path.randomness import uniforms
-from grnjax.methods.path.regression import (
-    Columns,
-    Regression,
-    redraw_slot,
-    redraw_weights,
-    regression_of,
-)
+from grnjax.methods.path.regression import Columns, Regression, redraw_weights, replace_column
+
+_FEWEST_VISITS = 12
 
 
 class Tally(NamedTuple):
@@ -28,25 +25,37 @@ class Tally(NamedTuple):
 
 
 def redraw_wiring(
-    key: Array, model: PathModel, unknowns: Unknowns, kalman: Filter, genes_at_once: int
+    key: Array,
+    model: PathModel,
+    unknowns: Unknowns,
+    kalman: Filter,
+    appeal: Float[Array, "genes regulators"],
+    genes_at_once: int,
 ) -> tuple[Wiring, Tally]:
+    """`appeal` is each regulator's chance to be offered. It changes the mixing, not the target."""
     wiring, pooled, known = unknowns.wiring, unknowns.pooled, model.knowledge
     genes, stimuli = wiring.stimulus_gain.shape
     total = model.slots + stimuli
-    shapes = (total,), (model.slots + total, 3), (total + 4,), *offer_randomness(model)
+    visits = min(total, max(_FEWEST_VISITS, total // 2))
+    shapes = (total,), (RESHAPED + visits, 3), (total + 4,), *offer_randomness(model)
     draws = uniforms(key, *((genes, *shape) for shape in shapes))
-    offer = jax.vmap(partial(offer_of, model, pooled))(draws[3:], wiring, known.allowed)
+    offer = jax.vmap(partial(offer_of, model, pooled))(draws[3:], wiring, appeal)
     grams = grams_of(model, unknowns.activity, offer, kalman, genes_at_once)
-    return jax.vmap(partial(_redraw_gene, model, pooled))(draws[:3], wiring, known, offer, grams)
+    edges = jnp.sum(wiring.regulator >= 0, axis=1) + jnp.sum(wiring.stimulus_gain != 0, axis=1)
+    return jax.vmap(partial(_redraw_gene, model, pooled, edges.max()))(
+        draws[:3], wiring, known, offer, appeal, grams
+    )
 
 
 def _redraw_gene(
     model: PathModel,
     pooled: Pooled,
+    most_edges: Int[Array, ""],
     draws: list[Array],
     wiring: Wiring,
     known: Knowledge,
     offer: Offer,
+    appeal: Float[Array, " regulators"],
     gram: Array,
 ) -> tuple[Wiring, Tally]:
     regulators, stimuli = len(model.regulators), len(wiring.stimulus_gain)
@@ -55,80 +64,84 @@ def _redraw_gene(
     index = jnp.arange(len(source))
     regulates = (index > 0) & (source < regulators)
     columns = Columns(
-        gram=gram[:-1, :-1],
-        moment=gram[:-1, -1],
         precision=pooled.gain_sd[jnp.where(regulates, 0, 1)].at[0].set(INTERCEPT_SD) ** -2,
         regulates=regulates,
         positive_share=known.positive_share[source].at[0].set(0.5),
     )
-    filled = jnp.concatenate([wiring.regulator >= 0, wiring.stimulus_gain != 0])
-    home = jnp.concatenate([1 + jnp.arange(model.slots), index[len(index) - stimuli :]])
-    fit = regression_of(
-        columns,
-        jnp.append(0, jnp.where(filled, home, -1)),
-        jnp.concatenate([wiring.intercept[None], wiring.gain, wiring.stimulus_gain]),
-    )
-    fit, chance = _redraw_slots(draws, model, pooled, known, columns, source, fit)
-    weight = redraw_weights(draws[2], columns, fit)
+    between = jnp.zeros(len(offer.regulator) - model.slots)
+    weight = jnp.concatenate([wiring.intercept[None], wiring.gain, between, wiring.stimulus_gain])
+    held = _first(weight.at[0].set(0) != 0, model.slots + stimuli)
+    fit = redraw_weights(draws[2], columns, gram, weight, jnp.append(0, held), 1 + most_edges)
 
-    holds_regulator = (fit.column >= 0) & regulates[fit.column]
-    held = jnp.argsort(~holds_regulator, stable=True)[: model.slots]
-    entry, kept = fit.column[held] - 1, holds_regulator[held]
+    log_odds = jnp.where(known.informed, known.log_odds, pooled.source_log_odds)[source]
+    log_odds -= jnp.where(regulates, jnp.log(appeal[source]), 0)
+    log_odds = jnp.where(known.allowed[source] & (index > 0), log_odds, -jnp.inf)
+    fit, chance = _redraw_slots(
+        draws, model, columns, source, log_odds, known.required[source], offer.reshaped, held, fit
+    )
+    column = _first(fit.present & regulates, model.slots)
     return Wiring(
-        regulator=jnp.where(kept, offer.regulator[entry], -1),
-        gain=jnp.where(kept, weight[held], 0),
-        shape=offer.shape[entry],
-        delay=offer.delay[entry],
-        stimulus_gain=jnp.sum((fit.column == home[model.slots :, None]) * weight, axis=1),
-        intercept=weight[0],
+        regulator=jnp.where(column >= 0, source[column], -1),
+        gain=jnp.where(column >= 0, fit.weight[column], 0),
+        shape=offer.shape[jnp.maximum(column - 1, 0)],
+        delay=offer.delay[jnp.maximum(column - 1, 0)],
+        stimulus_gain=fit.weight[len(index) - stimuli :],
+        intercept=fit.weight[0],
     ), Tally(source, chance)
+
+
+def _first(chosen: Array, count: int) -> Int[Array, " count"]:
+    """The places of the chosen, and then -1."""
+    place = jnp.sum(jnp.cumsum(chosen) <= jnp.arange(count)[:, None], axis=1)
+    return jnp.where(place < len(chosen), place, -1)
 
 
 def _redraw_slots(
     draws: list[Array],
     model: PathModel,
-    pooled: Pooled,
-    known: Knowledge,
     columns: Columns,
     source: Int[Array, " columns"],
+    log_odds: Float[Array, " columns"],
+    required: Array,
+    reshaped: Int[Array, " reshaped"],
+    held: Int[Array, " slots"],
     fit: Regression,
 ) -> tuple[Regression, Float[Array, " columns"]]:
-    """First each present regulator chooses among its variants, then every slot is redrawn."""
-    slots, total, index = model.slots, len(fit.column) - 1, jnp.arange(len(source))
-    log_odds = jnp.where(known.informed, known.log_odds, pooled.source_log_odds)[source]
-    allowed = known.allowed[source] & (index > 0)
-    choices = jnp.sum(known.allowed[: len(model.regulators)])
-    offered = jnp.minimum(choices, offered_count(model))
-    is_variant = columns.regulates & (index > offered_count(model))
+    """First the reshaped regulators choose among their variants, then random slots are redrawn."""
+    total, index, offered = len(held), jnp.arange(len(source)), offered_count(model)
+    is_variant = columns.regulates & (index > offered)
+    variant_of = reshaped[(index - offered - 1) % RESHAPED]
+    visits = len(draws[1]) - RESHAPED
 
-    def move(carry: tuple[Regression, Array, Array], plan: tuple[Array, ...]) -> tuple:
-        fit, standing, tally = carry
-        slot, among_variants, move_draws = plan
-        own = fit.column[slot]
-        others = fit.column.at[0].set(-1).at[slot].set(-1)
-        taken = jnp.any(others[:, None] == index, axis=0)
-        regulators = jnp.sum(taken & columns.regulates)
-        for_offer = jnp.log((choices - regulators) / jnp.maximum(offered - regulators, 1))
-        open_ = standing & allowed & ~taken & (~columns.regulates | (regulators < slots))
-        log_prior = log_odds + columns.regulates * for_offer - jnp.log(total - taken.sum())
+    def move(carry: tuple[Regression, Array, Array, Array], plan: tuple[Array, ...]) -> tuple:
+        fit, held, standing, surplus = carry
+        slot, reshapes, move_draws = plan
+        old = jnp.where(slot >= 0, held[slot], -1)
+        others = fit.present & (index != old) & (index > 0)
+        regulators = jnp.sum(others & columns.regulates)
+        others_held = jnp.where((held >= 0) & (held != old), source[held], -1)
+        open_ = standing & ~jnp.any(others_held[:, None] == source, axis=0)
+        # An edge could stand in any free slot, and at any free place of the offer.
+        per_slot, per_place = -jnp.log(jnp.stack([total - others.sum(), offered - regulators]))
+        open_ &= ~columns.regulates | (regulators < model.slots)
+        prior = jnp.where(open_, log_odds + per_slot + columns.regulates * per_place, -jnp.inf)
 
-        bound = among_variants | ((own >= 0) & known.required[source[own]])
-        family = (own >= 0) & (source == source[own]) & (index > 0)
-        family &= among_variants | (index == own)
-        log_prior = jnp.where(
-            bound, jnp.where(family, 0, -jnp.inf), jnp.where(open_, log_prior, -jnp.inf)
+        stays = (old >= 0) & required[old]
+        family = jnp.where(
+            reshapes,
+            (old >= 0) & ((index == old) | (is_variant & (variant_of == slot))),
+            standing & (index > 0) & (source == source[old]),
         )
-        log_empty = jnp.where(bound & (own >= 0), -jnp.inf, 0)
-        fit, chance = redraw_slot(move_draws, columns, fit, slot, log_prior, log_empty)
-        standing = jnp.where(among_variants & family, index == fit.column[slot], standing)
-        return (fit, standing, tally + ~among_variants * chance), None
+        prior = jnp.where(reshapes | stays, jnp.where(family, 0, -jnp.inf), prior)
+        may_vanish = (old < 0) | ~(reshapes | stays)
+        fit, new, chance = replace_column(move_draws, columns, fit, old, prior, may_vanish)
+        held = jnp.where(jnp.arange(total) == slot, new, held)
+        standing = jnp.where(reshapes & family, index == new, standing)
+        return (fit, held, standing, surplus + ~reshapes * (chance - (index == new))), None
 
     # A random order stands for a random place of each edge among the slots.
-    order = jnp.argsort(draws[0])
-    plan = (
-        1 + jnp.concatenate([jnp.arange(slots), order]),
-        jnp.arange(slots + total) < slots,
-        draws[1],
-    )
-    (fit, _, tally), _ = jax.lax.scan(move, (fit, ~is_variant, jnp.zeros(len(source))), plan)
-    return fit, tally
+    order = jnp.argsort(draws[0].astype(jnp.float32))[:visits]
+    plan = jnp.append(reshaped, order), jnp.arange(len(draws[1])) < RESHAPED, draws[1]
+    start = fit, held, ~is_variant, jnp.zeros(len(source))
+    (fit, _, _, surplus), _ = jax.lax.scan(move, start, plan)
+    return fit, (fit.present & (index > 0)) + surplus

@@ -65,7 +65,7 @@ class SlopeKernel(eqx.Module):
 
     def move_omega(self, key: Array, state: State) -> State:
         key, size_key = jax.random.split(key)
-        omega = state.omega._replace(rng_key=key)
+        omega = state.omega._replace(rng_key=jax.random.key_data(key))
         current = ParamInfo(omega.z, omega.potential_energy, omega.z_grad)
         transition = self._hamiltonian(current, state.curves)[1]
         size = omega.adapt_state.step_size
@@ -129,6 +129,8 @@ class SlopeKernel(eqx.Module):
             num_steps=self.leapfrog_steps,
             trajectory_length=None,
             model_args=(curves,),
+            # Plain numbers, unlike a typed key, can go into a checkpoint.
+            rng_key=jnp.zeros(2, jnp.uint32),
         )
         return state, transition
 

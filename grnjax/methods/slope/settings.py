@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from grnjax.data.candidates import Candidates
 from grnjax.data.dataset import Dataset
+from grnjax.engine.job import Job
 from grnjax.errors import listing, require
 from grnjax.methods.checks import require_between, require_counts
 from grnjax.results.result import Result
@@ -30,6 +31,8 @@ class SlopeMatching:
     chains: int = 4
     warmup: int = 500
     draws: int = 1000
+    thin: int = 1
+    """Sweeps per kept draw."""
 
     rescale: bool = True
     self_regulation: bool = False
@@ -79,7 +82,8 @@ class SlopeMatching:
         return cls(**published | changes)
 
     def __post_init__(self) -> None:
-        require_counts(self, chains=1, warmup=0, draws=4, max_tree_depth=1, leapfrog_steps=1)
+        require_counts(self, chains=1, warmup=0, draws=4, thin=1)
+        require_counts(self, max_tree_depth=1, leapfrog_steps=1)
         if self.grid_points is not None:
             require_counts(self, grid_points=2)
         for name in ("synthesis", "decay", "hill", "smoothing"):
@@ -110,7 +114,7 @@ class SlopeMatching:
         choices = ["two positive numbers" if shape else "a positive number", *map(repr, others)]
         require(valid, f"{name} must be {' or '.join(choices)}, not {value!r}.")
 
-    def run(self, data: Dataset, edges: Candidates, *, seed: int, progress: bool) -> Result:
+    def run(self, data: Dataset, edges: Candidates, job: Job) -> Result:
         from grnjax.methods.slope.run import run
 
-        return run(self, data, edges, seed=seed, progress=progress)
+        return run(self, data, edges, job)

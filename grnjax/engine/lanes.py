@@ -1,0 +1,121 @@
+"""Spreads independent lanes of work, such as chains or refits, over the hardware.
+
+Each process takes an equal share. On devices it runs in batches, sharded over the devices and under
+`vmap` within each. On a CPU each lane is its own call of one compiled function, a thread per core.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxtyping import PyTree
+
+from grnjax.engine import hardware
+
+_SPLIT, _WHOLE = PartitionSpec("lanes"), PartitionSpec()
+# This compiles in little more than half the time, and runs as fast.
+_CPU_OPTIONS = {"xla_cpu_use_fusion_emitters": False}
+
+
+class Lanes:
+    """Laid out for `count` lanes, with at most `at_once` running on a device."""
+
+    def __init__(self, count: int, at_once: int) -> None:
+        devices, share = hardware.usable_devices(), _groups(count, jax.process_count())
+        self._mesh = Mesh(np.array(devices), ("lanes",)) if hardware.in_lockstep() else None
+        if self._mesh is None:
+            self.width = min(at_once, hardware.usable_cores())
+        else:
+            per_device = _groups(share, len(devices))
+            self.width = _groups(per_device, _groups(per_device, at_once)) * len(devices)
+
+    def shared(self, constants: PyTree) -> PyTree:
+        """A copy on every device, which saves sending it with each call."""
+        return jax.device_put(constants, self._mesh and NamedSharding(self._mesh, _WHOLE))
+
+    def compiled(self, function: Callable[..., Any], **cpu_options: Any) -> Callable[..., Any]:
+        """`function(shared, *lane)` for use within `map`."""
+        return _compiled(function, self._mesh, tuple(cpu_options.items()))
+
+    def map(self, work: Callable[[PyTree], PyTree], items: PyTree) -> PyTree:
+        """`work` on every item along the leading axis. Each process gets all outcomes."""
+        count, processes = len(jax.tree.leaves(items)[0]), jax.process_count()
+        if processes == 1:
+            return self._map_here(work, items, np.arange(count))
+        own = np.resize(np.arange(count), (processes, _groups(count, processes)))
+        outcomes = self._map_here(work, items, own[jax.process_index()])
+        return _taken(multihost_utils.process_allgather(outcomes, tiled=True), slice(count))
+
+    def _map_here(self, work: Callable[[PyTree], PyTree], items: PyTree, own: np.ndarray) -> PyTree:
+        if self._mesh is None:
+            return stacked(_in_threads(lambda lane: work(_taken(items, lane)), own, self.width))
+        split = NamedSharding(self._mesh, _SPLIT)
+        # Repeats fill a short batch, since another shape would be compiled anew.
+        batches = np.resize(own, (_groups(len(own), self.width), self.width))
+        parts = [jax.device_get(work(jax.device_put(_taken(items, b), split))) for b in batches]
+        return _taken(joined(parts), slice(len(own)))
+
+
+@cache
+def _compiled(
+    function: Callable[..., Any], mesh: Mesh | None, cpu_options: tuple[tuple[str, Any], ...]
+) -> Callable[..., Any]:
+    if mesh is None:
+        return jax.jit(function, compiler_options=_known(_CPU_OPTIONS | dict(cpu_options)))
+
+    def on_device(shared: PyTree, lanes: PyTree) -> PyTree:
+        return jax.vmap(partial(function, shared))(*lanes)
+
+    # NumPyro's loops do not declare which of their values vary between devices.
+    sharded = jax.shard_map(
+        on_device, mesh=mesh, in_specs=(_WHOLE, _SPLIT), out_specs=_SPLIT, check_vma=False
+    )
+    return jax.jit(lambda shared, *lanes: sharded(shared, lanes))
+
+
+def _known(options: dict[str, Any]) -> dict[str, Any]:
+    """The compiler's options differ between versions of XLA."""
+    known = {}
+    for name, value in options.items():
+        with suppress(jax.errors.JaxRuntimeError):
+            jax.jit(jax.numpy.negative).lower(0.0).compile({name: value})
+            known[name] = value
+    return known
+
+
+def _in_threads(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> list[Any]:
+    """Under the caller's precision and default device, which JAX keeps for each thread."""
+    wide, device = jax.enable_x64.value, jax.default_device.value
+
+    def with_settings(item: Any) -> Any:
+        with jax.enable_x64(wide), jax.default_device(device):
+            return jax.device_get(work(item))
+
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(with_settings, items))
+    finally:
+        # On Ctrl-C, do not start what is still queued.
+        pool.shutdown(cancel_futures=True)
+
+
+def _groups(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def _taken(tree: PyTree, index: Any) -> PyTree:
+    return jax.tree.map(lambda leaf: leaf[index], tree)
+
+
+def stacked(trees: list[PyTree]) -> PyTree:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def joined(trees: list[PyTree], axis: int = 0) -> PyTree:
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves, axis), *trees)

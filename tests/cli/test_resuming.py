@@ -1,0 +1,122 @@
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+import grnjax
+from grnjax.engine import checkpoint
+from grnjax.methods.path import run as path_run
+from tests.cli.running import run
+from tests.support import ring_data, ring_table
+
+EAGER = """
+import sys
+from grnjax.cli import main
+from grnjax.engine import checkpoint
+checkpoint.LEAST_SECONDS = 0
+main(sys.argv[1:])
+"""
+INFER = "infer data.csv --scale linear --chains 4 --warmup 1500 --out"
+
+
+def stopped(command, folder, how):
+    """Runs until the checkpoint has been written anew, and then gets the signal."""
+
+    def saved():
+        return [path.stat().st_mtime_ns for path in folder.glob("broken/checkpoint-*.npz")]
+
+    before = saved()
+    with subprocess.Popen(
+        [sys.executable, "-c", EAGER, *command.split()],
+        cwd=folder,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while saved() == before and process.poll() is None:
+            time.sleep(0.02)
+        process.send_signal(how)
+        return process.communicate()[1], process.returncode
+
+
+@pytest.mark.slow
+def test_after_kill_and_ctrl_c_the_same_command_gives_the_unbroken_result(tmp_path):
+    ring_table().to_csv(tmp_path / "data.csv", index=False)
+    assert run(f"{INFER} whole", tmp_path).code == 0
+    assert stopped(f"{INFER} broken", tmp_path, signal.SIGKILL)[1] == -signal.SIGKILL
+    said, code = stopped(f"{INFER} broken", tmp_path, signal.SIGINT)
+    assert code == 130
+    assert "Resuming from" in said
+    assert "same command" in said
+    assert "Traceback" not in said
+    assert not (tmp_path / "broken/fit.nc").exists()
+
+    assert "Resuming from" in run(f"{INFER} broken", tmp_path).err
+    broken, whole = (grnjax.load(tmp_path / name / "fit.nc") for name in ("broken", "whole"))
+    pd.testing.assert_frame_equal(broken.edges(), whole.edges(), check_exact=True)
+    assert broken.result.draws.identical(whole.result.draws)
+    assert not list(tmp_path.glob("broken/checkpoint*"))
+
+
+@pytest.mark.slow
+def test_a_run_resumes_alike_from_every_one_of_its_checkpoints(tmp_path, monkeypatch):
+    def infer():
+        method = grnjax.LatentPath(chains=4, warmup=16, max_sweeps=40)
+        return grnjax.infer(ring_data(), method, checkpoints=tmp_path, progress=False)
+
+    saves, offer = [], checkpoint.Checkpoint.offer
+
+    def always(self, progress, **_):
+        self._due = 0
+        offer(self, progress)
+        saves.append(self._path.read_bytes())
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint.Checkpoint, "offer", always)
+        whole = infer()
+    assert whole.diagnosis.figures["sweeps"] > 8
+    for save in saves:
+        whole.checkpoint.write_bytes(save)
+        assert infer().result.draws.identical(whole.result.draws)
+        pd.testing.assert_frame_equal(infer().edges(), whole.edges(), check_exact=True)
+
+
+def test_other_data_settings_knowledge_or_seeds_are_never_resumed_into(
+    tmp_path, monkeypatch, caplog
+):
+    def file_of(table=None, method=None, reading=None, **options):
+        table = ring_table() if table is None else table
+        data = grnjax.read(table, **{"scale": "linear"} | (reading or {}))
+        with pytest.raises(LookupError) as stop:
+            grnjax.infer(data, method, checkpoints=tmp_path, **options)
+        return stop.value.args[0]
+
+    def name_the_file(settings, data, edges, job):
+        raise LookupError(job.checkpoint)
+
+    monkeypatch.setattr(path_run, "run", name_the_file)
+    first = file_of()
+    first.write_bytes(b"hours of work")
+    assert file_of(progress=False, memory_gb=4) == first
+    assert not caplog.text
+
+    nudged = ring_table()
+    nudged.loc[7, "B"] += 1e-9
+    knockout = pd.DataFrame({"experiment": ["e1"], "gene": ["A"]})
+    others = [
+        file_of(nudged),
+        file_of(ring_table().eval("time = time * 2")),
+        file_of(reading={"scale": "ln"}),
+        file_of(reading={"interventions": knockout}),
+        file_of(reading={"stimuli": pd.DataFrame({"time": [1.0], "u": [1.0]})}),
+        file_of(method=grnjax.LatentPath(warmup=81)),
+        file_of(prior=grnjax.read_prior(pd.DataFrame({"source": ["A"], "target": ["B"]}))),
+        file_of(regulators=["A", "B"]),
+        file_of(seed=1),
+    ]
+    assert len({first, *others}) == 1 + len(others)
+    assert caplog.text.count("other data, settings") == len(others)
+    assert first.read_bytes() == b"hours of work"
