@@ -42,8 +42,8 @@ def default(data: grnjax.Dataset, length: Length, **settings: object) -> Run:
     method = grnjax.SlopeMatching.paper(**length._asdict(), **settings)
     with stopwatch() as costs:
         result = grnjax.infer(data, method, progress=False).result
-    # The step for λ takes one more gradient.
-    gradients = int((result.stats["n_steps"] + 1).sum())
+    # The steps for λ take one more gradient, and up to four densities that are counted as two.
+    gradients = int((result.stats["n_steps"] + 3).sum())
     return Run(_side_by_side(result.draws), gradients, int(result.stats["diverging"].sum()), costs)
 
 

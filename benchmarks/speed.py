@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import jax
 import numpy as np
 
 import grnjax
@@ -94,9 +93,7 @@ def main() -> None:
     options = arguments.parse_args()
     given = {name: value for name in lengths if (value := getattr(options, name)) is not None}
     figures = STUDIES[options.study](options.data, replace(grnjax.LatentPath(), **given))
-    print(
-        jax.tree.map(lambda value: round(value, 3) if isinstance(value, float) else value, figures)
-    )
+    print(figures)
     write_json(options.out, options.study, figures)
 
 

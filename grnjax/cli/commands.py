@@ -100,6 +100,9 @@ def infer(
     chains: Annotated[int | None, option("Markov chains.", "N", "Method")] = None,
     warmup: Annotated[int | None, option("Warm-up steps of each chain.", "N", "Method")] = None,
     draws: Annotated[int | None, option("Draws of each chain.", "N", "Method")] = None,
+    max_sweeps: Annotated[
+        int | None, option("The cap on sampling until the chains agree.", "N", "Method")
+    ] = None,
     resamples: Annotated[int | None, option("NetGenerator's refits.", "N", "Method")] = None,
     prior: Annotated[
         list[Path] | None,
@@ -145,7 +148,13 @@ def infer(
     )
     o.prepare_jax()
     settings = o.method_object(
-        method, preset, chains=chains, warmup=warmup, draws=draws, resamples=resamples
+        method,
+        preset,
+        chains=chains,
+        warmup=warmup,
+        draws=draws,
+        max_sweeps=max_sweeps,
+        resamples=resamples,
     )
     known = grnjax.read_prior(prior, scores=prior_scores or None) if prior else None
     dataset = o.dataset_of(context)

@@ -92,12 +92,16 @@ def method_object(name: str, preset: str | None, **settings: int | None) -> Any:
     fields = {field.name for field in dataclasses.fields(kind)}
     for setting in given:
         if setting not in fields:
-            own = listing(f"--{each}" for each in settings if each in fields)
-            raise InputError(f"--method {name} has no --{setting}. It takes {own}.")
+            own = listing(_flag(each) for each in settings if each in fields)
+            raise InputError(f"--method {name} has no {_flag(setting)}. It takes {own}.")
     if preset is None:
         return kind(**given)
     require(hasattr(kind, "paper"), f"--method {name} has no --preset paper. Leave the option out.")
     return kind.paper(**given)
+
+
+def _flag(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
 
 
 def prepare_jax() -> None:

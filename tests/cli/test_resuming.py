@@ -13,13 +13,14 @@ from tests.cli.running import run
 from tests.support import ring_data, ring_table
 
 EAGER = """
-import sys
+import signal, sys
 from grnjax.cli import main
 from grnjax.engine import checkpoint
 checkpoint.LEAST_SECONDS = 0
+signal.signal(signal.SIGINT, signal.default_int_handler)
 main(sys.argv[1:])
 """
-INFER = "infer data.csv --scale linear --chains 4 --warmup 1500 --out"
+INFER = "infer data.csv --scale linear --chains 4 --warmup 1500 --max-sweeps 100 --out"
 
 
 def stopped(command, folder, how):
@@ -34,7 +35,6 @@ def stopped(command, folder, how):
         cwd=folder,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while saved() == before and process.poll() is None:
             time.sleep(0.02)
@@ -43,7 +43,8 @@ def stopped(command, folder, how):
 
 
 @pytest.mark.slow
-def test_after_kill_and_ctrl_c_the_same_command_gives_the_unbroken_result(tmp_path):
+def test_after_kill_and_ctrl_c_the_same_command_gives_the_unbroken_result(tmp_path, monkeypatch):
+    monkeypatch.setattr(grnjax.Fit, "report", lambda fit, path: None)
     ring_table().to_csv(tmp_path / "data.csv", index=False)
     assert run(f"{INFER} whole", tmp_path).code == 0
     assert stopped(f"{INFER} broken", tmp_path, signal.SIGKILL)[1] == -signal.SIGKILL

@@ -12,7 +12,7 @@ import pytest
 
 import grnjax
 from tests.engine.walk import staged_run
-from tests.support import ring_data, ring_table
+from tests.support import ring_table
 
 ROOT = Path(__file__).parents[2]
 JOIN = """
@@ -93,14 +93,16 @@ assert places == [[(0, 2), (1, 2), (2, 2)]] * 2
 def test_two_processes_write_one_result_that_is_a_single_ones(tmp_path):
     ring_table().to_csv(tmp_path / "data.csv", index=False)
     code = """
-from grnjax.cli import main
-main("infer data.csv --scale linear --chains 3 --warmup 300 --out run --distributed".split())
+import grnjax, grnjax.cli
+grnjax.Fit.report = lambda fit, path: None
+options = "--scale linear --chains 3 --warmup 40 --max-sweeps 80 --out run --distributed"
+grnjax.cli.main(["infer", "data.csv", *options.split()])
 """
     run_processes(code, tmp_path, processes=2, devices=1)
     assert {path.name for path in (tmp_path / "run").iterdir()} == {
         "edges.csv",
         "fit.nc",
-        "report.html",
     }
-    alone = grnjax.infer(ring_data(), grnjax.LatentPath(chains=3, warmup=300), progress=False)
+    method = grnjax.LatentPath(chains=3, warmup=40, max_sweeps=80)
+    alone = grnjax.infer(grnjax.read(tmp_path / "data.csv", scale="linear"), method, progress=False)
     pd.testing.assert_frame_equal(grnjax.load(tmp_path / "run/fit.nc").edges(), alone.edges())

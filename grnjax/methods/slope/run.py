@@ -38,6 +38,6 @@ def needs_of(settings: SlopeMatching, data: Dataset, edges: Candidates) -> Needs
         lane=8 * (30 * genes * points + (60 + 4 * settings.max_tree_depth) * numbers),
         lane_advice="Keep fewer genes (--top), or allow fewer regulators (--regulators).",
         kept=8 * (6 * settings.chains * settings.draws * numbers + 8 * bases * points * times),
-        kept_advice="Keep fewer draws (--draws, with thin for as long a run), fewer genes (--top), "
-        "or allow fewer regulators (--regulators).",
+        kept_advice="Keep fewer draws (--draws) or genes (--top), or allow fewer regulators "
+        "(--regulators). In Python, thin keeps the run as long with fewer draws.",
     )

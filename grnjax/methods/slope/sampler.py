@@ -1,4 +1,4 @@
-"""One sweep: ω by NumPyro's NUTS or fixed-length HMC, then λ by an adapted Metropolis step."""
+"""One sweep: ω by NumPyro's NUTS or fixed-length HMC, then λ by adapted Metropolis steps."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +18,8 @@ from grnjax.methods.slope.start import Start, start_of
 
 # The best rate of acceptance for a random walk in one dimension.
 _SMOOTHING_ACCEPTANCE = 0.44
+# Beside NUTS, λ would be the slowest parameter with fewer. Algorithm 1 takes one.
+_SMOOTHING_STEPS = 4
 
 
 class State(NamedTuple):
@@ -84,18 +86,24 @@ class SlopeKernel(eqx.Module):
         return state._replace(omega=moved, step_size=size)
 
     def move_smoothing(self, key: Array, state: State) -> State:
+        def walk(here: tuple, draws: tuple[Array, Array]) -> tuple[tuple, Array]:
+            log_odds = here[0] + state.proposal_sd * draws[0]
+            curves = self.model.curves(log_odds)
+            energy = self._potential(curves)(state.omega.z)
+            chance = jnp.nan_to_num(jnp.minimum(jnp.exp(here[1] - energy), 1))
+            there = log_odds, energy, curves
+            return jax.tree.map(partial(jnp.where, draws[1] < chance), there, here), chance
+
+        steps = _SMOOTHING_STEPS if self.leapfrog_steps is None else 1
         proposal_key, accept_key = jax.random.split(key)
-        log_odds = state.log_odds + state.proposal_sd * jax.random.normal(proposal_key)
-        curves = self.model.curves(log_odds)
+        (log_odds, _, curves), chances = jax.lax.scan(
+            walk,
+            (state.log_odds, state.omega.potential_energy, state.curves),
+            (jax.random.normal(proposal_key, (steps,)), jax.random.uniform(accept_key, (steps,))),
+        )
+        acceptance = chances.mean()
         # NumPyro caches the potential and its gradient, and both change with λ.
         _, energy, gradient = self._with_gradient(curves, state.omega.z)
-        acceptance = jnp.nan_to_num(jnp.minimum(jnp.exp(state.omega.potential_energy - energy), 1))
-        accepted = jax.random.uniform(accept_key) < acceptance
-        log_odds, curves, energy, gradient = jax.tree.map(
-            partial(jnp.where, accepted),
-            (log_odds, curves, energy, gradient),
-            (state.log_odds, state.curves, state.omega.potential_energy, state.omega.z_grad),
-        )
         sweeps = state.omega.i
         gain = jnp.where(sweeps <= self.warmup, sweeps**-0.6, 0)
         return state._replace(
