@@ -22,7 +22,7 @@ from grnjax.data.design import Intervention, Stimuli
 GENES, FIRST_SEED = 10, 200
 STIMULI = ("P1", "P2", "P3")
 TIMES = np.arange(0.0, 1001, 50)
-METHOD = grnjax.LatentPath(chains=2, draws=300, max_sweeps=600)
+METHOD = grnjax.LatentPath(chains=8, warmup=160, max_sweeps=80)
 
 
 class Plan(NamedTuple):

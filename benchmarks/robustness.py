@@ -49,9 +49,9 @@ def variants(seed: int) -> Iterator[tuple[str, grnjax.Dataset, grnjax.Prior | No
 def main() -> None:
     arguments = parser(__doc__, needs_data=False)
     arguments.add_argument("--networks", type=int, default=6)
-    arguments.add_argument("--chains", type=int, default=2)
+    arguments.add_argument("--chains", type=int, default=8)
     options = arguments.parse_args()
-    method, rows = grnjax.LatentPath(chains=options.chains, draws=600, max_sweeps=600), []
+    method, rows = grnjax.LatentPath(chains=options.chains, warmup=160, max_sweeps=80), []
     # Seeds from 100 on played no part in choosing the defaults.
     for seed in range(100, 100 + options.networks):
         truth = perturbations(GENES, seed).network.truth()

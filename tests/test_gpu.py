@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.gpu, pytest.mark.slow]
 @pytest.mark.parametrize(
     "method",
     [
-        grnjax.LatentPath(chains=16, warmup=200, draws=500, substeps=2),
+        grnjax.LatentPath(warmup=200, substeps=2),
         grnjax.SlopeMatching(chains=8, warmup=200, draws=250),
     ],
     ids=lambda method: method.name,

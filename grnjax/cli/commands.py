@@ -131,7 +131,7 @@ def infer(
         bool,
         typer.Option(
             "--distributed",
-            help="Share the work among the tasks of a SLURM or Open MPI job.",
+            help="Share the work among the tasks of a SLURM job.",
             rich_help_panel="Hardware",
         ),
     ] = False,

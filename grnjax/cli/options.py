@@ -128,11 +128,8 @@ def join_processes() -> int:
     """This process's number among those of the job."""
     import jax
 
-    try:
-        if not jax.distributed.is_initialized():
-            jax.distributed.initialize()
-    except ValueError as error:
-        raise InputError(
-            f"--distributed found no job to join ({error}). Start it with srun or mpirun."
-        ) from None
+    require(
+        "SLURM_STEP_NODELIST" in os.environ, "--distributed needs a SLURM job: start it with srun."
+    )
+    jax.distributed.initialize(cluster_detection_method="slurm")
     return jax.process_index()

@@ -15,22 +15,18 @@ from tests.engine.walk import staged_run
 from tests.support import ring_table
 
 ROOT = Path(__file__).parents[2]
-JOIN = """
-import jax, sys
-jax.distributed.initialize(
-    "127.0.0.1:{port}",
-    num_processes=2,
-    process_id=int(sys.argv[1]),
-    coordinator_bind_address="127.0.0.1:{port}",
-    cluster_detection_method="deactivate",
-)
-"""
 WALK = """
-import jax, numpy as np
+import os, jax, numpy as np
 from pathlib import Path
 from grnjax.engine import checkpoint
 from tests.engine.walk import staged_run, walk
 
+if os.environ["SLURM_NTASKS"] != "1":
+    jax.distributed.initialize(
+        num_processes=2,
+        process_id=int(os.environ["SLURM_PROCID"]),
+        cluster_detection_method="deactivate",
+    )
 checkpoint.LEAST_SECONDS, checkpoint._TIME_SHARE = 0, np.inf
 file = Path(f"seen-by-{jax.process_index()}.npz")
 with jax.enable_x64(True):
@@ -41,17 +37,26 @@ with jax.enable_x64(True):
 
 
 def run_processes(code, folder, processes, devices):
-    if processes > 1:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            code = JOIN.format(port=free.getsockname()[1]) + code
+    """As `srun` would start them, on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
     environment = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
     environment |= {
         "JAX_PLATFORMS": "cpu",
         "JAX_NUM_CPU_DEVICES": str(devices),
+        "JAX_COORDINATOR_ADDRESS": address,
+        "JAX_COORDINATOR_BIND_ADDRESS": address,
+        "SLURM_JOB_ID": "1",
+        "SLURM_STEP_NODELIST": "127.0.0.1",
+        "SLURM_NTASKS": str(processes),
         "PYTHONPATH": str(ROOT),
     }
     started = [
-        subprocess.Popen([sys.executable, "-c", code, str(number)], cwd=folder, env=environment)
+        subprocess.Popen(
+            [sys.executable, "-c", code],
+            cwd=folder,
+            env=environment | {"SLURM_PROCID": str(number), "SLURM_LOCALID": str(number)},
+        )
         for number in range(processes)
     ]
     try:

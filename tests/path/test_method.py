@@ -10,7 +10,7 @@ from benchmarks.mazur_tables import as_matrix
 from grnjax.methods.path.summary import within_rate
 from tests.support import RING, RING_EDGES, ring_data, ring_table, selected
 
-QUICK = grnjax.LatentPath(chains=4, warmup=300, draws=400)
+QUICK = grnjax.LatentPath(chains=8, warmup=200, max_sweeps=100)
 
 
 def infer(data, method=QUICK, **options):
@@ -106,11 +106,17 @@ class TestOnThreeGenes:
         end = known.simulate([7.0], experiment="e2").mean("draw").squeeze()
         np.testing.assert_allclose(end, [0, 0.2, 0.2], atol=0.06)
 
+    def test_many_chains_that_are_still_drifting_do_not_pass_for_agreeing(self):
+        hasty = infer(ring_data(), grnjax.LatentPath(chains=128, warmup=0, max_sweeps=4))
+        assert hasty.diagnosis.figures["unsettled_edges"] == 0
+        assert not hasty.diagnosis.ok
+        assert "still drifting: raise warmup" in str(hasty.diagnosis)
+
     def test_the_same_seed_gives_the_same_result(self, fit):
         pd.testing.assert_frame_equal(infer(ring_data()).edges(), fit.edges(), check_exact=True)
 
     def test_it_samples_on_until_the_chains_agree_or_the_cap(self):
-        short = dataclasses.replace(QUICK, warmup=20, draws=4)
+        short = dataclasses.replace(QUICK, warmup=8, draws=4, max_sweeps=None)
         capped = infer(ring_data(noise=0.3), dataclasses.replace(short, max_sweeps=6))
         assert not capped.diagnosis.ok
         assert "or max_sweeps" in str(capped.diagnosis)
@@ -137,7 +143,7 @@ def test_uneven_times_replicates_batches_a_stimulus_and_full_slots():
         {"experiment": ["u", "v", "both"], "time": 0, "u": [9, 0, 9], "v": [0, 1, 1]}
     )
     data = grnjax.read(pd.concat(frames), scale="log2", stimuli=stimuli)
-    fit = infer(data, dataclasses.replace(QUICK, max_regulators=1, max_sweeps=400))
+    fit = infer(data, dataclasses.replace(QUICK, max_regulators=1))
     assert {("u", "A", 1), ("v", "B", 1)} <= selected(fit)
     factor = np.log2(fit.result.draws["batch_factor"]).mean(("chain", "draw"))
     np.testing.assert_allclose(factor.diff("batch"), 0.5, atol=0.05)
@@ -154,7 +160,7 @@ def test_dream4_is_ranked_better_than_by_the_best_peer(public_data):
         data = grnjax.read(
             f"{stem}_timeseries.tsv", scale="linear", stimuli=folder / "stimuli_size10.csv"
         )
-        fit = infer(data, grnjax.LatentPath(chains=2, draws=600, max_sweeps=600))
+        fit = infer(data, grnjax.LatentPath(chains=8, warmup=160, max_sweeps=80))
         precisions.append(grnjax.score(fit.edges(), f"{stem}_goldstandard.tsv").average_precision)
     assert np.mean(precisions) > 0.66
 
