@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+NOTEBOOKS ?= notebooks
 BIN := $(VENV)/bin
 
 .PHONY: demo test notebooks lint wheel-check
@@ -11,7 +12,7 @@ test: $(VENV)/.installed-test
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
 notebooks: $(VENV)/.installed-test
-	GRNJAX_QUICK=1 PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n 2 --nbmake --nbmake-timeout 600 notebooks
+	GRNJAX_QUICK=1 PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n 2 --nbmake --nbmake-timeout 600 $(NOTEBOOKS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
@@ -30,5 +31,5 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]"
 	touch $@

@@ -1,6 +1,7 @@
 """Average precision and time of every method on the public data, beside a random-forest baseline.
 
-Self-edges and stimulus edges are left out. Every run includes its own compilation.
+Self-edges and stimulus edges are left out. Every run includes its own compilation. The fits are
+kept in the results folder, where other scripts' --fits finds them.
 """
 
 import time
@@ -24,7 +25,9 @@ SHORT = {"slope": {"chains": 2, "warmup": 200, "draws": 300}, "netgenerator": {"
 BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
 
 
-def run(method: str, case: Case, seed: int, short: bool) -> tuple[dict[str, object], pd.DataFrame]:
+def run(
+    method: str, case: Case, seed: int, short: bool, keep: Path
+) -> tuple[dict[str, object], pd.DataFrame]:
     jax.clear_caches()
     began, row = time.perf_counter(), {}
     if method == "forest":
@@ -36,6 +39,8 @@ def run(method: str, case: Case, seed: int, short: bool) -> tuple[dict[str, obje
         row = {"trusted": fit.diagnosis.ok, "sweeps": fit.diagnosis.figures.get("sweeps")}
     row["seconds"] = time.perf_counter() - began
     row["peak_gb"] = peak_gb()
+    if method != "forest":
+        fit.save(keep)
     score = grnjax.score(edges, case.gold, self_edges=False)
     row |= {"average_precision": score.average_precision, "true_edges": score.true_edges}
     if (chosen := score.selection) is not None:
@@ -80,7 +85,8 @@ def main() -> None:
             for number, case in enumerate(cases(options.data, group), 1):
                 if number not in options.networks:
                     continue
-                row, table = run(method, case, options.seed, options.short)
+                keep = options.out / f"{group}-{case.name}-{method}.nc"
+                row, table = run(method, case, options.seed, options.short, keep)
                 rows.append({"group": group, "network": case.name, "method": method, **row})
                 print(rows[-1], flush=True)
                 write_json(options.out, "accuracy", rows)

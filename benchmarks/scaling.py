@@ -3,6 +3,8 @@
 The runs are short and of a fixed length, so the times compare sizes and not methods.
 """
 
+import time
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,7 +59,7 @@ def main() -> None:
     arguments = parser(__doc__, needs_data=False)
     arguments.add_argument("--methods", nargs="+", choices=USUAL, default=list(USUAL))
     arguments.add_argument("--factors", type=int, nargs="+", default=(3, 10))
-    arguments.add_argument("--limit", type=float, default=1800, help="seconds for one run")
+    arguments.add_argument("--limit", type=int, default=1800, help="seconds for one run")
     options = arguments.parse_args()
     rows = []
     for name in options.methods:
@@ -68,8 +70,11 @@ def main() -> None:
             for factor in options.factors
         ]
         for axis, factor, size in sizes:
-            costs = in_own_process(costs_of, name, size, seconds=options.limit)
-            costs = costs or {"stopped_after_s": options.limit}
+            began = time.perf_counter()
+            try:
+                costs = in_own_process(costs_of, name, size, seconds=options.limit)
+            except (BrokenProcessPool, grnjax.InputError) as error:
+                costs = {"failed_after_s": time.perf_counter() - began, "why": type(error).__name__}
             rows.append({"method": name, "axis": axis, "factor": factor, **size._asdict(), **costs})
             print(rows[-1], flush=True)
             write_json(options.out, "scaling", rows)

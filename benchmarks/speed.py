@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,8 +18,12 @@ from grnjax.engine.hardware import on_accelerator
 
 
 def _command(arguments: list[str]) -> dict[str, float]:
-    with stopwatch() as costs, suppress(SystemExit):
-        command_line(arguments)
+    with stopwatch() as costs:
+        try:
+            command_line(arguments)
+        except SystemExit as stop:
+            if stop.code:
+                raise
     return costs
 
 
@@ -53,7 +56,10 @@ def gpu(folder: Path, _: object) -> dict[str, object]:
     if not in_own_process(on_accelerator):
         return {"not measured": "there is no GPU"}
     work = {
-        "path": (dream4(folder, 100, 1).data, grnjax.LatentPath(chains=32)),
+        "path": (
+            dream4(folder, 100, 1).data,
+            grnjax.LatentPath(chains=32, warmup=240, max_sweeps=120),
+        ),
         "netgenerator": (next(crosstalk(folder, "fct"))[0], grnjax.NetGenerator(resamples=1000)),
     }
     on_cpu = {"JAX_PLATFORMS": "cpu", "JAX_ENABLE_COMPILATION_CACHE": "false"}

@@ -3,11 +3,14 @@
 import multiprocessing
 import os
 import resource
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from typing import Any
+from unittest import mock
 
 import jax
 
@@ -36,20 +39,21 @@ def stopwatch() -> Iterator[dict[str, float]]:
     figures |= {"compile_s": compiling, "run_s": total - compiling, "peak_gb": peak_gb()}
 
 
+def _with_limit(seconds: int, work: Callable[..., Any], *arguments: object) -> Any:
+    signal.alarm(seconds)
+    return work(*arguments)
+
+
 def in_own_process(
     work: Callable[..., Any],
     *arguments: object,
     environment: Mapping[str, str] | None = None,
-    seconds: float | None = None,
+    seconds: int = 0,
 ) -> Any:
-    """By default without a compilation cache. None if it takes longer than `seconds`."""
-    before = dict(os.environ)
-    os.environ.update(environment or {"JAX_ENABLE_COMPILATION_CACHE": "false"})
-    try:
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            return pool.apply_async(work, arguments).get(seconds)
-    except multiprocessing.TimeoutError:
-        return None
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
+    """By default without a compilation cache. After `seconds`, if given, the process is ended."""
+    environment = environment or {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+    with (
+        mock.patch.dict(os.environ, environment),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+    ):
+        return pool.submit(_with_limit, seconds, work, *arguments).result()

@@ -32,6 +32,8 @@ class Question(NamedTuple):
     dynamics: Dynamics
     signs: Int[Array, "genes draws edges"]
     """-1, 0 or 1 for the edges in question."""
+    family: Int[Array, " draws"]
+    """Draws of one family do not vote for each other."""
     noise: Noise
     decay: Float[Array, " genes"]
     times: Float[Array, " times"]
@@ -59,7 +61,8 @@ def expected_bits(
         outcomes = expected[:, truths] + normals
         agreement = jnp.einsum("gtn,gdn->gtd", outcomes, expected, precision="highest")
         log_weights = agreement - jnp.sum(expected**2, axis=2)[:, None] / 2
-        log_weights = jnp.where(truths[:, None] == jnp.arange(draws), -jnp.inf, log_weights)
+        kin = question.family[truths, None] == question.family
+        log_weights = jnp.where(kin, -jnp.inf, log_weights)
         log_weights -= log_weights.max(axis=2, keepdims=True)
         weights, bits = jnp.exp(log_weights / 4 ** (_TEMPERATURES - 1)), []
         before = jnp.sum(present * states[:, truths], axis=3)

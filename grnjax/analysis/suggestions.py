@@ -42,6 +42,7 @@ _ALL_COMBINATIONS = 4
 # An edge is named if the experiment removes this share of the doubt about it, and this many bits.
 _SETTLED_SHARE, _SETTLED_BITS = 0.25, 0.1
 _KNOCKDOWN = 0.1
+_ENOUGH_CHAINS = 8
 
 
 class Candidate(NamedTuple):
@@ -194,9 +195,12 @@ def _question(
     # Without any noise there would be nothing to measure a difference by.
     error = np.fmax(noise.measurement_sd / np.sqrt(replicates), 1e-4 * noise.typical)
     shape = courses, genes, draws // courses, len(times) - 1
+    # One chain's draws share more than the data tell, and would seem to foresee each other.
+    by_chain = len(np.unique(plain.models["chain"])) >= _ENOUGH_CHAINS
     fields: Any = (
         plain.dynamics,
         signs,
+        plain.models["chain"].values if by_chain else np.arange(draws),
         noise._replace(measurement_sd=error),
         plain.models["decay"].mean("model").values,
         times - times[0],

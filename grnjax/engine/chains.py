@@ -15,7 +15,7 @@ from grnjax.engine.job import Job
 from grnjax.engine.lanes import Lanes, joined
 
 # A chunk is long enough for both, so that moving the states in and out costs little.
-_CHUNK_SECONDS, _LANE_SECONDS = 1.5, 0.15
+_CHUNK_SECONDS, _LANE_SECONDS = 1.5, 0.3
 # What one chain may record in one chunk.
 _CHUNK_DRAWS, _CHUNK_BYTES = 250, 500_000
 _NEVER = 2**30

@@ -11,8 +11,10 @@ from grnjax.errors import require
 GB = 2**30
 # Python, the libraries and the compiler.
 _OVERHEAD = 1.0 * GB
-# An accelerator's allocator needs room beyond the live arrays.
-_DEVICE_SHARE = 0.7
+# Allocators and other programs need room too.
+_SHARE = 0.7
+# For an allocator that does not tell the size.
+_SMALL_CARD = 8 * GB
 
 
 class Needs(NamedTuple):
@@ -39,8 +41,9 @@ def lanes_at_once(needs: Needs, job: Job) -> int:
         f"{needs.kept_advice if needs.kept > on_host else needs.lane_advice}",
     )
     if on_host:
-        return 1 + int((host - least) // on_host)
-    room = _DEVICE_SHARE * min(device.memory_stats()["bytes_limit"] for device in devices)
+        return 1 + int(max(_SHARE * host - least, 0) // on_host)
+    stats = [device.memory_stats() or {} for device in devices]
+    room = _SHARE * min(each.get("bytes_limit", _SMALL_CARD) for each in stats)
     require(
         needs.lane <= room,
         f"This run needs about {needs.lane / GB:.1f} GB on the {devices[0].device_kind}, which has "

@@ -25,7 +25,7 @@ def noise(genes, experiments):
 
 
 def test_as_many_lanes_run_at_once_as_fit():
-    assert [lanes_at_once(NEEDS, Job(memory_gb=size)) for size in (4, 5.9, 6, 10)] == [1, 1, 2, 4]
+    assert [lanes_at_once(NEEDS, Job(memory_gb=size)) for size in (4, 8.5, 8.6, 15)] == [1, 1, 2, 4]
     with pytest.raises(grnjax.InputError, match=r"about 4.0 GB .* may take 3.9 GB. Shrink the"):
         lanes_at_once(NEEDS, Job(memory_gb=3.9))
     with pytest.raises(grnjax.InputError, match="Keep less"):
@@ -34,12 +34,14 @@ def test_as_many_lanes_run_at_once_as_fit():
 
 def test_an_accelerators_own_memory_cuts_the_batch(monkeypatch):
     def card(size):
-        stats = {"bytes_limit": size * GB}
+        stats = size and {"bytes_limit": size * GB}
         device = SimpleNamespace(platform="gpu", device_kind="card", memory_stats=lambda: stats)
         monkeypatch.setattr(hardware, "usable_devices", lambda: [device])
 
     card(16)
     assert lanes_at_once(NEEDS, Job(memory_gb=2)) == 5
+    card(None)
+    assert lanes_at_once(NEEDS, Job(memory_gb=2)) == 2
     card(2)
     with pytest.raises(grnjax.InputError, match=r"about 2.0 GB on the card.* Shrink the lane"):
         lanes_at_once(NEEDS, Job(memory_gb=2))
@@ -66,7 +68,7 @@ def test_a_thousand_genes_keep_fewer_draws_and_are_planned_within_8_gb():
     plan = plan_of(problem)
     assert 4 <= plan.draws < 20
     needs = needs_of(problem, plan, kernel_of(problem).genes_at_once)
-    assert lanes_at_once(needs, Job(memory_gb=8)) >= 16
+    assert lanes_at_once(needs, Job(memory_gb=8)) >= 8
 
 
 @pytest.mark.slow

@@ -19,7 +19,13 @@ def test_rounds_double_and_the_last_takes_what_is_left():
 
 
 def test_fewer_chains_run_longer():
-    assert plan().warmup < plan(chains=48).warmup < plan(chains=4).warmup == 1000
+    assert (
+        plan(chains=200).warmup
+        == plan().warmup
+        < plan(chains=48).warmup
+        < plan(chains=4).warmup
+        == 1000
+    )
 
 
 @pytest.mark.parametrize("warmup", [0, 3, 100, None])

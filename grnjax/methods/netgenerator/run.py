@@ -34,8 +34,8 @@ def run(method: NetGenerator, data: Dataset, edges: Candidates, job: Job) -> Res
     problem, layout, units = standardise(
         courses, Candidates(**{name: matrix[cells] for name, matrix in vars(edges).items()})
     )
-    at_once = lanes_at_once(needs_of(problem, layout, method.resamples), job)
-    lanes = Lanes(max(method.resamples, 1), at_once)
+    needs = needs_of(problem, layout, method.resamples, jointly=method.joint)
+    lanes = Lanes(max(method.resamples, 1), lanes_at_once(needs, job))
     search = searcher(problem, layout, lanes, jointly=method.joint)
 
     with progress_bar("NetGenerator", 1 + method.resamples, job.progress) as advance:

@@ -103,20 +103,20 @@ def searcher(
     return search
 
 
-def needs_of(problem: Problem, layout: Layout, resamples: int) -> Needs:
+def needs_of(problem: Problem, layout: Layout, resamples: int, *, jointly: bool) -> Needs:
     nodes, experiments, genes = problem.measured.weight.shape
     sources = problem.rules.allowed.shape[1]
     pool = joint.pool_size(layout, sources)
     choices = sum(math.comb(pool, size) for size in range(layout.slots + 1))
     parameters = genes * (pool + 3)
-    numbers = (
-        3 * parameters * nodes * layout.stages * experiments * genes
+    assembling = 100 * genes * sources * (nodes * experiments + sources + (layout.slots + 1) ** 2)
+    improving = (
+        parameters * nodes * layout.stages * experiments * genes
         + 8 * parameters**2
         + 3 * genes * choices * (layout.slots + layout.stages + 1) ** 2
-        + 100 * genes * sources * (nodes * experiments + sources + (layout.slots + 1) ** 2)
     )
     return Needs(
-        lane=8 * numbers,
+        lane=8 * max(assembling, jointly * improving),
         lane_advice="Keep fewer genes (--top), or use the latent-path method.",
         kept=8 * (1 + resamples) * genes * (4 * nodes * experiments + 8 * sources),
         kept_advice="Take fewer resamples (--resamples), or keep fewer genes (--top).",

@@ -14,6 +14,8 @@ MOST_ERROR = 0.05
 EXCUSED_SHARE = 0.001
 # Enough chains have a small error even if all are still far from the posterior. Drift shows that.
 _DRIFT_ERRORS = 3
+# Drift over hundreds of sweeps does not show within a short run.
+_AMPLE_WARMUP = 240
 # A gene is reported if all its slots are filled in this share of the draws.
 _CROWDED_SHARE = 0.1
 
@@ -61,7 +63,7 @@ def _standard_error(by_chain: np.ndarray) -> np.ndarray:
 
 
 def diagnose(
-    problem: Problem, agreement: Agreement, full_share: Float[np.ndarray, " genes"]
+    problem: Problem, agreement: Agreement, warmup: int, full_share: Float[np.ndarray, " genes"]
 ) -> Diagnosis:
     settings, model = problem.settings, problem.model
     edges = int(model.knowledge.allowed.sum())
@@ -81,6 +83,11 @@ def diagnose(
         sentences.append(
             "Raise chains or max_sweeps. fit.details['probability_error'] shows the edges to doubt."
         )
+    elif agreement.reached and warmup < _AMPLE_WARMUP:
+        sentences.append(
+            f"The warm-up of {warmup} sweeps is short: with {_AMPLE_WARMUP} or more, probabilities "
+            "that are in doubt can still move by about 0.1."
+        )
     has_more = model.knowledge.allowed[:, : len(model.regulators)].sum(axis=1) > model.slots
     crowded = np.array(problem.data.genes)[has_more & (full_share >= _CROWDED_SHARE)]
     if crowded.size:
@@ -92,6 +99,7 @@ def diagnose(
         agreement.reached and settings.chains >= LEAST_CHAINS,
         " ".join(sentences),
         {
+            "warmup": warmup,
             "sweeps": agreement.sweeps,
             "unsettled_edges": agreement.unsettled,
             "drifting_edges": agreement.drifting,

@@ -50,6 +50,7 @@ class Filter(NamedTuple):
     precision: Field
     """Of the observation about the prediction; zero at padding."""
     predicted_variance: Field
+    seen_variance: Field
     log_rest: Field
     """The part of the log likelihood that neither goal nor activity enters."""
 
@@ -102,6 +103,7 @@ def filter_of(
         gap_precision=jnp.where(real, count / joint, 1),
         precision=real / total,
         predicted_variance=predicted,
+        seen_variance=seen_variance,
         log_rest=real * (log_jacobian - (rest + scatter / noise.measurement) / 2),
     )
 
@@ -162,7 +164,7 @@ def draw_path(normals: Field, kalman: Filter, activity: Field, goal: Field) -> F
     seen, news = observed(kalman, activity)
     predicted = accumulate(kalman.carry, kalman.pull * goal + news)
     trust = kalman.predicted_variance * kalman.precision
-    variance = kalman.predicted_variance * (1 - trust)
+    variance = jnp.where(trust > 0, trust * kalman.seen_variance, kalman.predicted_variance)
     following = jnp.roll(kalman.noise.memory, -1, axis=0)
     link = following * variance / jnp.roll(kalman.predicted_variance, -1, axis=0)
     spread = jnp.sqrt(jnp.maximum(variance * (1 - link * following), 0))

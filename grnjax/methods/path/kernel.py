@@ -24,10 +24,11 @@ from grnjax.methods.path.model import (
 from grnjax.methods.path.offer import appeal_of
 from grnjax.methods.path.randomness import normal, uniforms
 from grnjax.methods.path.scales import (
-    EXTRA_TRAIT_MOVES,
+    first_strides,
     hub_prior_centre,
     redraw_pooled,
     redraw_traits,
+    trait_moves,
 )
 from grnjax.methods.path.structure import redraw_wiring
 
@@ -56,15 +57,14 @@ class PathKernel(eqx.Module):
     genes_at_once: int = eqx.field(static=True)
 
     def start(self, key: Array) -> State:
-        _, experiments, genes = self.model.design.guess.shape
+        experiments = self.model.design.guess.shape[1]
         unknowns = _scattered_start(key, self.model)
-        moves = unknowns.traits.shape[1] + EXTRA_TRAIT_MOVES
         unseen = jnp.zeros(self.model.knowledge.allowed.shape)
         return State(
             unknowns,
             sweeps=jnp.zeros((), int),
             step_size=jnp.full(experiments, 1.0),
-            trait_stride=jnp.full((moves, genes), 0.3),
+            trait_stride=first_strides(*unknowns.traits.shape),
             appeal=appeal_of(self.model, unseen),
             chance_sum=unseen,
             earlier_chance_sum=unseen,
@@ -88,7 +88,9 @@ class PathKernel(eqx.Module):
         )
         now = now._replace(wiring=wiring)
         goal, idle = goal_function(model, wiring)(activity), idle_genes(model, wiring)
-        now, walked = redraw_traits(keys[2], model, now, goal, idle, state.trait_stride)
+        moves = trait_moves(state.sweeps, now.traits.shape[1])
+        stride = state.trait_stride[moves]
+        now, walked = redraw_traits(keys[2], model, now, goal, idle, moves, stride)
         path, redrawn = redraw_levels(keys[3], model, now, goal, idle)
         now = now._replace(activity=redrawn)
         now = now._replace(pooled=redraw_pooled(keys[4], model, now))
@@ -100,7 +102,9 @@ class PathKernel(eqx.Module):
             unknowns=now,
             sweeps=state.sweeps + 1,
             step_size=state.step_size * jnp.exp(gain / 2 * (acceptance - _HMC_ACCEPTANCE)),
-            trait_stride=state.trait_stride * jnp.exp(gain * (walked - _WALK_ACCEPTANCE)),
+            trait_stride=state.trait_stride.at[moves].set(
+                stride * jnp.exp(gain * (walked - _WALK_ACCEPTANCE))
+            ),
             chance_sum=state.chance_sum.at[targets, tally.source].add(tally.chance),
             acceptance=acceptance.mean(),
             log_likelihood=log_likelihood(kalman, activity, goal).sum(),

@@ -49,7 +49,7 @@ class Design(NamedTuple):
     loudness: Float[np.ndarray, "nodes experiments genes"]
     """The square of the smoothed level over the gene's typical one. Noise can grow with it."""
     guess: Float[np.ndarray, "nodes experiments genes"]
-    """The data, interpolated. It starts and tunes the sampler, and is no part of the model."""
+    """The data, interpolated. It starts and tunes the sampler."""
 
 
 class Knowledge(NamedTuple):
@@ -140,7 +140,9 @@ def hill_shape(
 
 def log_acting(model: PathModel, activity: Field) -> Float[Array, "regulators*delays steps"]:
     """What the targets of each regulator feel during each step, the experiments end to end."""
-    active = activity[..., model.regulators] * model.design.activity_left
+    if len(model.regulators) < activity.shape[-1]:
+        activity = activity[..., model.regulators]
+    active = activity * model.design.activity_left
     delayed = jnp.einsum("sedn,ner->rdes", model.design.filters, active, precision="highest")
     delayed = delayed.reshape(-1, model.design.gap.size)
     return jnp.log(jnp.maximum(delayed, 0) ** 2 + _FAINTEST**2) / 2

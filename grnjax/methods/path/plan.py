@@ -8,6 +8,7 @@ import numpy as np
 from grnjax.engine.memory import GB, Needs
 from grnjax.methods.path.offer import column_count
 from grnjax.methods.path.problem import Problem
+from grnjax.methods.path.settings import LatentPath
 
 # The default warm-up is this many path values in all, a sweep counting as some more than it has.
 _WARMUP_WORK, _SWEEP_OVERHEAD = 220_000_000, 7500
@@ -36,7 +37,9 @@ class Plan(NamedTuple):
 
 def plan_of(problem: Problem) -> Plan:
     settings = problem.settings
-    work = settings.chains * (problem.model.design.guess.size + _SWEEP_OVERHEAD)
+    work = min(settings.chains, LatentPath.chains) * (
+        problem.model.design.guess.size + _SWEEP_OVERHEAD
+    )
     usual = int(np.clip(_WARMUP_WORK // work, _SHORTEST_WARMUP, _LONGEST_WARMUP))
     warmup = usual if settings.warmup is None else settings.warmup
     cap = settings.max_sweeps or max(_CAP_WARMUPS * usual, warmup)
@@ -45,7 +48,7 @@ def plan_of(problem: Problem) -> Plan:
     draws = settings.draws or max(min(affordable, sweeps) // 2 * 2, _FEWEST_DRAWS)
 
     step = -(-draws // 2)
-    rounds = [max(sweeps // 2 // step, 1) * step] * 2
+    rounds = [max(min(round(sweeps / 2 / step), cap // 2 // step), 1) * step] * 2
     while settings.chains > 1 and (left := (cap - sum(rounds)) // step * step) >= rounds[-1]:
         rounds.append(left if left < 4 * rounds[-1] else 2 * rounds[-1])
     return Plan(warmup, draws, tuple(rounds))
@@ -66,7 +69,8 @@ def needs_of(problem: Problem, plan: Plan, genes_at_once: int) -> Needs:
         kept=chains * (plan.draws * _draw_bytes(problem) + 4 * state)
         + 2 * design
         + 100 * problem.candidates.allowed.size,
-        kept_advice="Keep fewer draws (--draws), chains (--chains) or genes (--top).",
+        kept_advice="Allow fewer regulators (--regulators), or keep fewer genes (--top), "
+        "chains (--chains) or draws (--draws).",
     )
 
 

@@ -82,7 +82,7 @@ def problem_of(settings: LatentPath, data: Dataset, candidates: Candidates) -> P
         knowledge=_knowledge(candidates, sources, expected_log_odds[(sources >= genes) * 1]),
         regulators=regulators,
         threshold_range=np.maximum([low, np.ones_like(low)], _LOWEST_THRESHOLD),
-        typical_level=_typical(levels),
+        typical_level=_typical_level(levels),
         activity_noise=settings.activity_noise / replicates,
         batch_contrasts=helmert(len(batches)).T,
         expected_log_odds=expected_log_odds,
@@ -121,6 +121,7 @@ def _design(
         loudness=np.ones((*size, genes)),
         guess=np.zeros((*size, genes)),
     )
+    typical = _typical_level(levels)
     in_batch = [np.True_] if data.batch is None else [data.batch[:, None] == b for b in batches]
     for e, (name, nodes) in enumerate(zip(data.experiments, grids, strict=True)):
         schedule, count = conditions[e].schedule, len(nodes)
@@ -136,22 +137,18 @@ def _design(
             design.means[at, e, b] = np.nan_to_num(course.means)
         course = data.course(name, levels)
         for gene, (means, seen) in enumerate(zip(course.means.T, course.counts.T > 0, strict=True)):
-            design.guess[:count, e, gene] = (
-                np.interp(nodes, course.times[seen], means[seen])
-                if seen.any()
-                else np.nanmean(levels[:, gene])
-            )
-        design.loudness[:count, e] = (_smoothed(design.guess[:count, e]) / _typical(levels)) ** 2
+            times, means = course.times[seen], means[seen]
+            if not seen.any():
+                times, means = nodes[:1], np.nanmean(levels[:, gene], keepdims=True)
+            # Smoothed, or a measurement that happens to be low would count as a precise one.
+            smooth = np.convolve(np.pad(means, 1, "edge"), [0.25, 0.5, 0.25], "valid")
+            design.guess[:count, e, gene] = np.interp(nodes, times, means)
+            design.loudness[:count, e, gene] = np.interp(nodes, times, smooth / typical[gene]) ** 2
     return design
 
 
-def _typical(levels: np.ndarray) -> np.ndarray:
+def _typical_level(levels: np.ndarray) -> np.ndarray:
     return np.maximum(np.sqrt(np.nanmean(levels**2, axis=0)), 0.02)
-
-
-def _smoothed(course: np.ndarray) -> np.ndarray:
-    padded = np.pad(course, ((1, 1), (0, 0)), "edge")
-    return course / 2 + (padded[:-2] + padded[2:]) / 4
 
 
 def _knowledge(known: Candidates, sources: np.ndarray, log_odds: np.ndarray) -> Knowledge:

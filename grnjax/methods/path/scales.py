@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import betaln
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from grnjax.methods.path.kalman import filter_of, log_likelihood
 from grnjax.methods.path.model import (
@@ -27,7 +27,6 @@ from grnjax.methods.path.randomness import GAMMA_TRIES, log_gamma, normal, unifo
 # Learned variances have inverse-gamma priors of this shape, centred on the model's typical values.
 VARIANCE_SHAPE = 3.0
 HUB_PRIOR_SD = np.array([0.7, 1.0])
-EXTRA_TRAIT_MOVES = 1 + POOLED_TRAITS
 _HUB_STRIDES = np.array([0.15, 0.4, 1.0])
 
 
@@ -37,13 +36,10 @@ def redraw_traits(
     unknowns: Unknowns,
     goal: Field,
     unseen: Bool[Array, " genes"],
-    stride: Float[Array, "moves genes"],
-) -> tuple[Unknowns, Float[Array, "moves genes"]]:
-    """Metropolis steps, with the activities of the `unseen` genes integrated out.
-
-    Gene by gene, there is one in each trait and one that trades process for measurement noise. Then
-    each pooled trait moves in all genes at once, with its centre, which would otherwise creep.
-    """
+    moves: Int[Array, " made"],
+    stride: Float[Array, "made genes"],
+) -> tuple[Unknowns, Float[Array, "made genes"]]:
+    """Metropolis steps, with the activities of the `unseen` genes integrated out."""
     traits = unknowns.traits.shape[1]
 
     def fit(values: Array) -> Float[Array, " genes"]:
@@ -78,10 +74,23 @@ def redraw_traits(
     (values, centre, _), chances = jax.lax.scan(
         move,
         (unknowns.traits, unknowns.pooled.trait_centre, jnp.zeros(stride.shape[1])),
-        (jnp.arange(-1, len(stride)), shifts, accepts),
+        (jnp.append(-1, moves), shifts, accepts),
     )
     pooled = unknowns.pooled._replace(trait_centre=centre)
     return unknowns._replace(traits=values, pooled=pooled), chances[1:]
+
+
+def first_strides(genes: int, traits: int) -> Float[Array, "moves genes"]:
+    strides = np.repeat([0.3, 0.3 / np.sqrt(genes)], [traits + 1, POOLED_TRAITS])
+    return jnp.tile(strides[:, None], genes)
+
+
+def trait_moves(sweep: Int[Array, ""], traits: int) -> Int[Array, " made"]:
+    """Gene by gene, one in each trait and one that trades process for measurement noise.
+
+    Then one pooled trait moves in all genes at once, with its centre, which would otherwise creep.
+    """
+    return jnp.append(jnp.arange(traits + 1), traits + 1 + sweep % POOLED_TRAITS)
 
 
 def _traded(traits: Array, shift: Float[Array, " genes"]) -> Array:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -17,6 +18,7 @@ from grnjax.methods.path.model import (
     hill_shape,
     relative_share,
 )
+from grnjax.methods.path.plan import plan_of
 from grnjax.methods.path.problem import Problem
 from grnjax.methods.path.single_models import filled_slots, single_models
 from grnjax.results.edges import INTERVAL, edge_table
@@ -64,7 +66,7 @@ def result_of(problem: Problem, records: dict[str, Any], agreement: Agreement) -
         draws=draws,
         summaries=summaries.assign(strength=np.abs(summaries["weight"]) / unit),
         stats=stats,
-        diagnosis=diagnose(problem, agreement, full_share),
+        diagnosis=diagnose(problem, agreement, plan_of(problem).warmup, full_share),
         details=xr.Dataset(
             {
                 "probability_error": (("target", "source"), error),
@@ -90,7 +92,7 @@ def _labelled(problem: Problem, records: dict[str, Any]) -> xr.Dataset:
     data, model, units = problem.data, problem.model, problem.units
     wiring, traits, pooled = records["wiring"], records["traits"], records["pooled"]
     rate = np.exp(traits[..., LOG_DECAY])
-    threshold, hill = map(np.asarray, hill_shape(model, wiring.regulator, wiring.shape))
+    threshold, hill = jax.device_get(jax.jit(hill_shape)(model, wiring.regulator, wiring.shape))
     regulator = model.regulators[wiring.regulator]
     stimulus = len(data.genes) + np.arange(len(units.dose))
     gain = np.concatenate([wiring.gain, wiring.stimulus_gain], axis=-1)
