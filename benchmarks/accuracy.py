@@ -21,7 +21,10 @@ from grnjax.analysis.pairs import aligned_pairs
 from grnjax.data.read import read_gold
 
 METHODS = {"path": "LatentPath", "slope": "SlopeMatching", "netgenerator": "NetGenerator"}
-SHORT = {"slope": {"chains": 2, "warmup": 200, "draws": 300}, "netgenerator": {"resamples": 4}}
+SHORT = {
+    "slope": {"chains": 2, "warmup": 200, "draws": 300, "max_tree_depth": 6},
+    "netgenerator": {"resamples": 4},
+}
 BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
 
 

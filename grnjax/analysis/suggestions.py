@@ -196,11 +196,11 @@ def _question(
     error = np.fmax(noise.measurement_sd / np.sqrt(replicates), 1e-4 * noise.typical)
     shape = courses, genes, draws // courses, len(times) - 1
     # One chain's draws share more than the data tell, and would seem to foresee each other.
-    by_chain = len(np.unique(plain.models["chain"])) >= _ENOUGH_CHAINS
+    chain = np.asarray(plain.models.coords.get("chain", 0))
     fields: Any = (
         plain.dynamics,
         signs,
-        plain.models["chain"].values if by_chain else np.arange(draws),
+        chain if len(np.unique(chain)) >= _ENOUGH_CHAINS else np.arange(draws),
         noise._replace(measurement_sd=error),
         plain.models["decay"].mean("model").values,
         times - times[0],
