@@ -106,11 +106,11 @@ class TestOnThreeGenes:
         end = known.simulate([7.0], experiment="e2").mean("draw").squeeze()
         np.testing.assert_allclose(end, [0, 0.2, 0.2], atol=0.06)
 
-    def test_many_chains_that_are_still_drifting_do_not_pass_for_agreeing(self):
+    def test_many_chains_do_not_make_up_for_a_missing_warm_up(self):
         hasty = infer(ring_data(), grnjax.LatentPath(chains=128, warmup=0, max_sweeps=4))
         assert hasty.diagnosis.figures["unsettled_edges"] == 0
         assert not hasty.diagnosis.ok
-        assert "still drifting: raise warmup" in str(hasty.diagnosis)
+        assert "raise warmup" in str(hasty.diagnosis)
 
     def test_the_same_seed_gives_the_same_result(self, fit):
         pd.testing.assert_frame_equal(infer(ring_data()).edges(), fit.edges(), check_exact=True)

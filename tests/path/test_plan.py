@@ -13,7 +13,7 @@ def plan(**settings):
 
 
 def test_rounds_double_and_the_last_takes_what_is_left():
-    assert plan(warmup=80, draws=20, max_sweeps=330) == (80, 20, (20, 20, 40, 80, 160))
+    assert plan(warmup=80, draws=20, max_sweeps=330) == (80, 20, (20, 20, 40, 80, 170))
     assert plan(warmup=80, draws=20, max_sweeps=230).rounds == (20, 20, 40, 150)
     assert plan(warmup=80, draws=20, chains=1).rounds == (20, 20)
 

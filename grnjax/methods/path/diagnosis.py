@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from grnjax.errors import listing
+from grnjax.methods.path.plan import SHORTEST_WARMUP
 from grnjax.methods.path.problem import Problem
 from grnjax.results.result import Diagnosis
 
@@ -28,16 +29,20 @@ class Agreement(NamedTuple):
     drifting: int
     """Edges whose probability moved from one round to the next, in all chains alike."""
     excused: int
+    warmup: int
+    """With the rounds that were not used."""
     sweeps: int
 
     @property
     def reached(self) -> bool:
-        return max(self.unsettled, self.drifting) <= self.excused
+        settled = max(self.unsettled, self.drifting) <= self.excused
+        return settled and self.warmup >= SHORTEST_WARMUP
 
 
 def agreement_of(
     problem: Problem,
     sums: tuple[Float[np.ndarray, "chains genes sources"], ...],
+    warmup: int,
     rounds: tuple[int, ...],
 ) -> Agreement:
     """From the conditional probabilities, summed over each of the last two rounds."""
@@ -52,6 +57,7 @@ def agreement_of(
         unsettled=int(np.sum(allowed & ~(error <= MOST_ERROR))),
         drifting=int(np.sum(allowed & (drift > MOST_ERROR))),
         excused=int(EXCUSED_SHARE * allowed.sum()),
+        warmup=warmup + sum(rounds[:-2]),
         sweeps=sum(rounds),
     )
 
@@ -63,9 +69,10 @@ def _standard_error(by_chain: np.ndarray) -> np.ndarray:
 
 
 def diagnose(
-    problem: Problem, agreement: Agreement, warmup: int, full_share: Float[np.ndarray, " genes"]
+    problem: Problem, agreement: Agreement, full_share: Float[np.ndarray, " genes"]
 ) -> Diagnosis:
     settings, model = problem.settings, problem.model
+    warmup = agreement.warmup
     edges = int(model.knowledge.allowed.sum())
     sentences = []
     if settings.chains >= LEAST_CHAINS or (settings.chains > 1 and not agreement.reached):
@@ -77,6 +84,8 @@ def diagnose(
         )
     if agreement.drifting > agreement.excused:
         sentences.append(f"{agreement.drifting} probabilities are still drifting: raise warmup.")
+    elif warmup < SHORTEST_WARMUP:
+        sentences.append(f"Chains remember their start for {SHORTEST_WARMUP} sweeps: raise warmup.")
     if settings.chains < LEAST_CHAINS:
         sentences.append(f"It takes {LEAST_CHAINS} chains to show agreement: raise chains.")
     elif agreement.unsettled > agreement.excused:

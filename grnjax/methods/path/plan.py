@@ -12,7 +12,7 @@ from grnjax.methods.path.settings import LatentPath
 
 # The default warm-up is this many path values in all, a sweep counting as some more than it has.
 _WARMUP_WORK, _SWEEP_OVERHEAD = 220_000_000, 7500
-_SHORTEST_WARMUP, _LONGEST_WARMUP = 80, 1000
+SHORTEST_WARMUP, _LONGEST_WARMUP = 80, 1000
 _CAP_WARMUPS = 3
 _USUAL_DRAWS, _FEWEST_DRAWS, _DRAWS_BYTES = 2000, 4, 1.5 * GB
 _TUNINGS = 8
@@ -40,7 +40,7 @@ def plan_of(problem: Problem) -> Plan:
     work = min(settings.chains, LatentPath.chains) * (
         problem.model.design.guess.size + _SWEEP_OVERHEAD
     )
-    usual = int(np.clip(_WARMUP_WORK // work, _SHORTEST_WARMUP, _LONGEST_WARMUP))
+    usual = int(np.clip(_WARMUP_WORK // work, SHORTEST_WARMUP, _LONGEST_WARMUP))
     warmup = usual if settings.warmup is None else settings.warmup
     cap = settings.max_sweeps or max(_CAP_WARMUPS * usual, warmup)
     sweeps = min(warmup // 2, cap)

@@ -60,7 +60,7 @@ def _sample(chains: Chains, problem: Problem, plan: Plan, job: Job) -> Agreement
                 continue
         if number > 1:
             sums = chains.states.earlier_chance_sum, chains.states.chance_sum
-            agreement = agreement_of(problem, sums, plan.rounds[:number])
+            agreement = agreement_of(problem, sums, plan.warmup, plan.rounds[:number])
             if agreement.reached or number == len(plan.rounds):
                 break
         chains.states = _next_round(chains.states)

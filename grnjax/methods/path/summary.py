@@ -18,7 +18,6 @@ from grnjax.methods.path.model import (
     hill_shape,
     relative_share,
 )
-from grnjax.methods.path.plan import plan_of
 from grnjax.methods.path.problem import Problem
 from grnjax.methods.path.single_models import filled_slots, single_models
 from grnjax.results.edges import INTERVAL, edge_table
@@ -66,7 +65,7 @@ def result_of(problem: Problem, records: dict[str, Any], agreement: Agreement) -
         draws=draws,
         summaries=summaries.assign(strength=np.abs(summaries["weight"]) / unit),
         stats=stats,
-        diagnosis=diagnose(problem, agreement, plan_of(problem).warmup, full_share),
+        diagnosis=diagnose(problem, agreement, full_share),
         details=xr.Dataset(
             {
                 "probability_error": (("target", "source"), error),
