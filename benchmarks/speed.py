@@ -39,13 +39,16 @@ def second_run(folder: Path, _: object) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as scratch:
         cache = {
             "JAX_COMPILATION_CACHE_DIR": f"{scratch}/cache",
+            # The command line sets these too, but here JAX is imported before it can.
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+            "EQX_ON_ERROR": "nan",
         }
         for network in (1, 2):
             arguments = [
                 *("infer", f"{folder}/dream4/insilico_size10_{network}_timeseries.tsv"),
                 *("--stimuli", f"{folder}/dream4/stimuli_size10.csv", "--scale", "linear"),
-                *("--chains", "8", "--warmup", "100", "--out", f"{scratch}/{network}"),
+                *("--chains", "8", "--warmup", "100", "--max-sweeps", "50"),
+                *("--out", f"{scratch}/{network}"),
             ]
             runs.append(in_own_process(_command, arguments, environment=cache))
     return {"runs": runs, "share": runs[1]["compile_s"] / runs[0]["compile_s"]}

@@ -120,6 +120,8 @@ def prepare_jax() -> None:
             return  # A read-only home, as in many containers, only costs the compilation.
         if os.access(cache, os.W_OK):
             os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache)
+    # A solve that can raise an error calls back to Python, and JAX caches no such program.
+    os.environ.setdefault("EQX_ON_ERROR", "nan")
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES", "-1")
 

@@ -24,6 +24,8 @@ from grnjax.results.edges import INTERVAL, edge_table
 from grnjax.results.result import Result
 
 _DRAW = ("chain", "draw")
+# Fits to data of one shape then have one shape too, and share their simulations' compilation.
+_UNCUT_SLOTS = 16
 
 
 def result_of(problem: Problem, records: dict[str, Any], agreement: Agreement) -> Result:
@@ -102,9 +104,8 @@ def _labelled(problem: Problem, records: dict[str, Any]) -> xr.Dataset:
 
     source = np.where(gain != 0, slots(regulator, stimulus), -1)
     # Filled slots first, so that those that no draw uses can be cut off.
-    order = np.argsort(gain == 0, axis=-1, kind="stable")[
-        ..., : max(np.sum(gain != 0, -1).max(), 1)
-    ]
+    width = max(np.sum(gain != 0, -1).max(), _UNCUT_SLOTS)
+    order = np.argsort(gain == 0, axis=-1, kind="stable")[..., :width]
     by_slot = {
         "source": source.astype(np.int32),
         "weight": gain
