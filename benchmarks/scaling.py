@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 import grnjax
 from benchmarks.common import parser, write_json
 from benchmarks.synthetic import perturbations
-from benchmarks.timing import in_own_process, stopwatch
+from benchmarks.timing import in_own_process, inference_costs
 
 
 class Size(NamedTuple):
@@ -36,9 +36,7 @@ def costs_of(name: str, size: Size) -> dict[str, float]:
         "slope": grnjax.SlopeMatching(chains=size.lanes, warmup=40, draws=40, max_tree_depth=6),
         "netgenerator": grnjax.NetGenerator(resamples=size.lanes),
     }[name]
-    with stopwatch() as costs:
-        grnjax.infer(data, method, progress=False)
-    return costs
+    return inference_costs(data, method)
 
 
 def plot(table: pd.DataFrame, folder: Path) -> None:

@@ -12,7 +12,7 @@ from benchmarks.common import parser, write_json
 from benchmarks.datasets import dream4
 from benchmarks.netgenerator_common import crosstalk
 from benchmarks.synthetic import perturbations
-from benchmarks.timing import in_own_process, stopwatch
+from benchmarks.timing import in_own_process, inference_costs, stopwatch
 from grnjax.cli import main as command_line
 from grnjax.engine.hardware import on_accelerator
 
@@ -24,12 +24,6 @@ def _command(arguments: list[str]) -> dict[str, float]:
         except SystemExit as stop:
             if stop.code:
                 raise
-    return costs
-
-
-def _inference(data: grnjax.Dataset, method: object) -> dict[str, float]:
-    with stopwatch() as costs:
-        grnjax.infer(data, method, progress=False)
     return costs
 
 
@@ -68,7 +62,9 @@ def gpu(folder: Path, _: object) -> dict[str, object]:
     on_cpu = {"JAX_PLATFORMS": "cpu", "JAX_ENABLE_COMPILATION_CACHE": "false"}
     figures = {}
     for name, job in work.items():
-        card, host = (in_own_process(_inference, *job, environment=each) for each in (None, on_cpu))
+        card, host = (
+            in_own_process(inference_costs, *job, environment=each) for each in (None, on_cpu)
+        )
         figures[name] = {"gpu": card, "cpu": host, "ratio": host["run_s"] / card["run_s"]}
     return figures
 

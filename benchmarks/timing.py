@@ -14,6 +14,8 @@ from unittest import mock
 
 import jax
 
+import grnjax
+
 
 def peak_gb() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
@@ -37,6 +39,12 @@ def stopwatch() -> Iterator[dict[str, float]]:
         compiling += max(end - max(start, reached), 0)
         reached = max(reached, end)
     figures |= {"compile_s": compiling, "run_s": total - compiling, "peak_gb": peak_gb()}
+
+
+def inference_costs(data: grnjax.Dataset, method: object) -> dict[str, float]:
+    with stopwatch() as costs:
+        grnjax.infer(data, method, progress=False)
+    return costs
 
 
 def _with_limit(seconds: int, work: Callable[..., Any], *arguments: object) -> Any:

@@ -68,7 +68,8 @@ def problem_of(settings: LatentPath, data: Dataset, candidates: Candidates) -> P
         nodes_of(each, data.stimuli.schedule(name).switches, typical, substeps)
         for name, each in zip(data.experiments, times, strict=True)
     ]
-    design = _design(data, levels, units, grids, delays, regulators, batches)
+    typical_level = _typical_level(levels)
+    design = _design(data, levels, typical_level, units, grids, delays, regulators, batches)
 
     most = candidates.allowed[:, :genes].sum(axis=1).max()
     expected = min(settings.expected_regulators / max(most, 1), 0.4)
@@ -82,7 +83,7 @@ def problem_of(settings: LatentPath, data: Dataset, candidates: Candidates) -> P
         knowledge=_knowledge(candidates, sources, expected_log_odds[(sources >= genes) * 1]),
         regulators=regulators,
         threshold_range=np.maximum([low, np.ones_like(low)], _LOWEST_THRESHOLD),
-        typical_level=_typical_level(levels),
+        typical_level=typical_level,
         activity_noise=settings.activity_noise / replicates,
         batch_contrasts=helmert(len(batches)).T,
         expected_log_odds=expected_log_odds,
@@ -95,6 +96,7 @@ def problem_of(settings: LatentPath, data: Dataset, candidates: Candidates) -> P
 def _design(
     data: Dataset,
     levels: np.ndarray,
+    typical: np.ndarray,
     units: Units,
     grids: list[np.ndarray],
     delays: np.ndarray,
@@ -121,7 +123,6 @@ def _design(
         loudness=np.ones((*size, genes)),
         guess=np.zeros((*size, genes)),
     )
-    typical = _typical_level(levels)
     in_batch = [np.True_] if data.batch is None else [data.batch[:, None] == b for b in batches]
     for e, (name, nodes) in enumerate(zip(data.experiments, grids, strict=True)):
         schedule, count = conditions[e].schedule, len(nodes)
