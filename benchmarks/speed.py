@@ -28,8 +28,26 @@ def _command(arguments: list[str]) -> dict[str, float]:
 
 
 def second_run(folder: Path, _: object) -> dict[str, object]:
-    """`grnjax infer` on one DREAM4 network with an empty cache, and then on another."""
-    runs = []
+    """`grnjax infer` on one data set with an empty cache, and then on another of its shape."""
+    dream = [f"{folder}/dream4/insilico_size10_{k}_timeseries.tsv" for k in (1, 2)]
+    truths = sorted(folder.glob("crosstalk/fct_*_truth.csv"))[:2]
+    systems = [str(path.with_name(path.name.replace("_truth", ""))) for path in truths]
+    short = "--scale linear --chains 4 --warmup 100"
+    work = {
+        "path": (dream, "dream4/stimuli_size10.csv", f"{short} --max-sweeps 50"),
+        "slope": (dream, "dream4/stimuli_size10.csv", f"{short} --draws 50"),
+        "netgenerator": (systems, "crosstalk/stimuli.csv", "--resamples 10"),
+    }
+    figures = {}
+    for method, (tables, stimuli, options) in work.items():
+        common = ["--method", method, "--stimuli", f"{folder}/{stimuli}", *options.split()]
+        first, second = _with_one_cache([["infer", table, *common] for table in tables])
+        share = second["compile_s"] / first["compile_s"]
+        figures[method] = {"first": first, "second": second, "share": share}
+    return figures
+
+
+def _with_one_cache(commands: list[list[str]]) -> list[dict[str, float]]:
     with tempfile.TemporaryDirectory() as scratch:
         cache = {
             "JAX_COMPILATION_CACHE_DIR": f"{scratch}/cache",
@@ -37,15 +55,10 @@ def second_run(folder: Path, _: object) -> dict[str, object]:
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
             "EQX_ON_ERROR": "nan",
         }
-        for network in (1, 2):
-            arguments = [
-                *("infer", f"{folder}/dream4/insilico_size10_{network}_timeseries.tsv"),
-                *("--stimuli", f"{folder}/dream4/stimuli_size10.csv", "--scale", "linear"),
-                *("--chains", "8", "--warmup", "100", "--max-sweeps", "50"),
-                *("--out", f"{scratch}/{network}"),
-            ]
-            runs.append(in_own_process(_command, arguments, environment=cache))
-    return {"runs": runs, "share": runs[1]["compile_s"] / runs[0]["compile_s"]}
+        return [
+            in_own_process(_command, [*command, "--out", f"{scratch}/{k}"], environment=cache)
+            for k, command in enumerate(commands)
+        ]
 
 
 def gpu(folder: Path, _: object) -> dict[str, object]:

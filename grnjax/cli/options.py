@@ -125,6 +125,15 @@ def prepare_jax() -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES", "-1")
 
+    import jax
+
+    from grnjax.engine import programs
+
+    place = os.environ.get("JAX_COMPILATION_CACHE_DIR")
+    caches = jax.config.values["jax_enable_compilation_cache"]
+    if caches and place and "://" not in place and os.environ["EQX_ON_ERROR"] == "nan":
+        programs.folder = Path(place)
+
 
 def join_processes() -> int:
     """This process's number among those of the job."""

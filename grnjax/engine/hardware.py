@@ -13,9 +13,10 @@ def usable_cores() -> int:
 
 def usable_devices() -> list[jax.Device]:
     """All of this process's, unless the caller chose one with `jax.default_device`."""
-    if jax.default_device.value is None:
+    chosen = jax.default_device.value
+    if chosen is None:
         return jax.local_devices()
-    return list(jax.numpy.zeros(()).devices())
+    return jax.local_devices(backend=chosen)[:1] if isinstance(chosen, str) else [chosen]
 
 
 def on_accelerator() -> bool:

@@ -16,7 +16,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import PyTree
 
-from grnjax.engine import hardware
+from grnjax.engine import hardware, programs
 
 _SPLIT, _WHOLE = PartitionSpec("lanes"), PartitionSpec()
 # This compiles in little more than half the time, and runs as fast.
@@ -28,7 +28,7 @@ class Lanes:
 
     def __init__(self, count: int, at_once: int) -> None:
         devices, share = hardware.usable_devices(), _groups(count, jax.process_count())
-        self._mesh = Mesh(np.array(devices), ("lanes",)) if hardware.in_lockstep() else None
+        self._mesh = _mesh() if hardware.in_lockstep() else None
         if self._mesh is None:
             self.width = min(at_once, hardware.usable_cores())
         else:
@@ -67,16 +67,23 @@ def _compiled(
     function: Callable[..., Any], mesh: Mesh | None, cpu_options: tuple[tuple[str, Any], ...]
 ) -> Callable[..., Any]:
     if mesh is None:
-        return jax.jit(function, compiler_options=_known(_CPU_OPTIONS | dict(cpu_options)))
+        options = _known(_CPU_OPTIONS | dict(cpu_options))
+        return jax.jit(partial(programs.call, function), compiler_options=options)
+    return jax.jit(partial(programs.call, partial(_in_lockstep, function)))
 
+
+def _in_lockstep(function: Callable[..., Any], shared: PyTree, *lanes: PyTree) -> PyTree:
     def on_device(shared: PyTree, lanes: PyTree) -> PyTree:
         return jax.vmap(partial(function, shared))(*lanes)
 
     # NumPyro's loops do not declare which of their values vary between devices.
-    sharded = jax.shard_map(
-        on_device, mesh=mesh, in_specs=(_WHOLE, _SPLIT), out_specs=_SPLIT, check_vma=False
-    )
-    return jax.jit(lambda shared, *lanes: sharded(shared, lanes))
+    return jax.shard_map(
+        on_device, mesh=_mesh(), in_specs=(_WHOLE, _SPLIT), out_specs=_SPLIT, check_vma=False
+    )(shared, lanes)
+
+
+def _mesh() -> Mesh:
+    return Mesh(np.array(hardware.usable_devices()), ("lanes",))
 
 
 def _known(options: dict[str, Any]) -> dict[str, Any]:

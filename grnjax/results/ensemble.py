@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from grnjax.data.design import Conditions, Schedule
 from grnjax.engine.hardware import on_accelerator
+from grnjax.engine.programs import compiled_call
 from grnjax.errors import require
 from grnjax.models.dynamics import Dynamics
 from grnjax.models.solve import solve
@@ -33,11 +33,10 @@ def by_draw(work: Callable[..., Any], draws: Any, *shared: Any) -> Any:
     for first in range(0, count, block):
         lanes = np.minimum(first + np.arange(block), count - 1)
         some = jax.tree.map(lambda leaf, lanes=lanes: leaf[lanes], draws)
-        blocks.append(jax.device_get(_in_lockstep(work, some, shared)))
+        blocks.append(jax.device_get(compiled_call(_in_lockstep, work, some, shared)))
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *blocks)
 
 
-@eqx.filter_jit
 def _in_lockstep(work: Callable[..., Any], draws: Any, shared: tuple[Any, ...]) -> Any:
     return jax.vmap(lambda draw: work(draw, *shared))(draws)
 

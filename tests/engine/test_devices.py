@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 WALK = """
 import os, jax, numpy as np
 from pathlib import Path
-from grnjax.engine import checkpoint
+from grnjax.engine import checkpoint, programs
 from tests.engine.walk import staged_run, walk
 
 if os.environ["SLURM_NTASKS"] != "1":
@@ -28,6 +28,7 @@ if os.environ["SLURM_NTASKS"] != "1":
         cluster_detection_method="deactivate",
     )
 checkpoint.LEAST_SECONDS, checkpoint._TIME_SHARE = 0, np.inf
+programs.folder = Path("programs")
 file = Path(f"seen-by-{jax.process_index()}.npz")
 with jax.enable_x64(True):
     walk(checkpoint=file).reach(11)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from grnjax.engine.programs import compiled_call
 from grnjax.methods.slope.splines import Splines
 
 # In units of the sampling step: from interpolation to a straight line through 1000 points.
@@ -31,10 +32,9 @@ class Pilot(NamedTuple):
 
 
 def pilot_of(splines: Splines) -> Pilot:
-    return Pilot(*map(np.asarray, _pilot(splines)))
+    return Pilot(*map(np.asarray, compiled_call(_pilot, splines)))
 
 
-@jax.jit
 def _pilot(splines: Splines) -> tuple[Array, ...]:
     grid = jnp.asarray(_LOG_ODDS)
     evidence = jax.lax.map(splines.evidence, grid)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from jaxtyping import Array, Float
 
+from grnjax.engine.programs import compiled_call
 from grnjax.methods.slope.diagnosis import diagnose
 from grnjax.methods.slope.model import SlopeModel
 from grnjax.methods.slope.problem import Problem
@@ -30,9 +30,10 @@ def result_of(
     seed: int,
 ) -> Result:
     flat = positions.reshape(-1, positions.shape[-1])
+    by_draw = compiled_call(_describe, problem.model, flat, jax.random.key(seed))
     described = {
         name: np.asarray(values).reshape(*positions.shape[:2], *values.shape[1:])
-        for name, values in _describe(problem.model, flat, jax.random.key(seed)).items()
+        for name, values in by_draw.items()
     }
     draws = _labelled(problem, described)
     edges, selected = _edges(problem, draws)
@@ -67,7 +68,6 @@ def result_of(
     )
 
 
-@eqx.filter_jit
 def _describe(model: SlopeModel, positions: np.ndarray, key: Array) -> dict[str, Array]:
     def one(position: Array) -> dict[str, Array]:
         log_odds = position[-1]
