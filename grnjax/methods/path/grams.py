@@ -7,9 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PyTree
 
-from grnjax.methods.path.kalman import Filter, accumulate, observed
+from grnjax.methods.path.kalman import Filter, observed
 from grnjax.methods.path.model import Field, PathModel, log_acting, readers_of
 from grnjax.methods.path.offer import Offer
+from grnjax.methods.path.recurrences import accumulate
 from grnjax.models.hill import hill_of_log
 
 

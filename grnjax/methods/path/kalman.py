@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
@@ -17,6 +16,7 @@ from grnjax.methods.path.model import (
     PathModel,
     relative_share,
 )
+from grnjax.methods.path.recurrences import accumulate, before, predicted_variances
 
 _LEAST_VARIANCE = 1e-7
 _UNSEEN_VARIANCE = 1e6
@@ -59,7 +59,7 @@ def noise_of(model: PathModel, traits: Array) -> Noise:
     traits = model.narrowed(traits)
     relative, decay = relative_share(traits), jnp.exp(traits[:, LOG_DECAY])
     growth = 1 - relative + relative * model.design.loudness
-    during = jnp.sqrt((_before(growth, 1.0) + growth) / 2)
+    during = jnp.sqrt((before(growth, 1.0) + growth) / 2)
     memory = jnp.exp(-decay * model.design.gap[..., None])
     per_unit_time = jnp.exp(traits[:, LOG_PROCESS]) + _LEAST_VARIANCE
     process = per_unit_time / -jnp.expm1(-2 * decay) * during * (1 - memory**2)
@@ -81,16 +81,9 @@ def filter_of(
     blur = jnp.where(unseen, _UNSEEN_VARIANCE, noise.activity)
     joint = noise.measurement + count * blur
     seen_variance = blur * noise.measurement / joint
-
-    def predict(posterior: Array, node: tuple[Array, ...]) -> tuple[Array, Array]:
-        memory, process, variance = node
-        predicted = memory**2 * posterior + process
-        return predicted * variance / (predicted + variance), predicted
-
-    inputs = noise.memory, noise.process, seen_variance
-    predicted = jax.lax.scan(predict, jnp.zeros_like(mean[0]), inputs)[1]
+    predicted = predicted_variances(noise.memory, noise.process, seen_variance)
     total = predicted + seen_variance
-    trust = _before(predicted / total, 0.0)
+    trust = before(predicted / total, 0.0)
     rest = jnp.log(total * joint) + (count - 1) * jnp.log(noise.measurement)
     return Filter(
         noise,
@@ -132,20 +125,10 @@ def batch_offsets(model: PathModel, traits: Array) -> Float[Array, "batches gene
     return jnp.matmul(model.batch_contrasts, traits[:, POOLED_TRAITS:].T, precision="highest")
 
 
-def accumulate(carry: Array, inputs: Array) -> Array:
-    """y[k] = carry[k] × y[k - 1] + inputs[k], along the nodes."""
-
-    def step(before: Array, node: tuple[Array, Array]) -> tuple[Array, Array]:
-        now = node[0] * before + node[1]
-        return now, now
-
-    return jax.lax.scan(step, jnp.zeros_like(inputs[0]), (carry, inputs))[1]
-
-
 def observed(kalman: Filter, activity: Field) -> tuple[Field, Field]:
     """The observations and the news."""
     seen = activity + (kalman.measured - activity) * kalman.blend
-    return seen, _starting(kalman.heed * _before(seen, 0.0), INITIAL_MEAN)
+    return seen, _starting(kalman.heed * before(seen, 0.0), INITIAL_MEAN)
 
 
 def log_likelihood(
@@ -170,10 +153,6 @@ def draw_path(normals: Field, kalman: Filter, activity: Field, goal: Field) -> F
     spread = jnp.sqrt(jnp.maximum(variance * (1 - link * following), 0))
     own = predicted + trust * (seen - predicted) - link * jnp.roll(predicted, -1, axis=0)
     return accumulate(link[::-1], (own + spread * normals)[::-1])[::-1]
-
-
-def _before(field: Field, first: float) -> Field:
-    return jnp.concatenate([jnp.full_like(field[:1], first), field[:-1]])
 
 
 def _starting(field: Field, first: float) -> Field:
