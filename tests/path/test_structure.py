@@ -149,7 +149,7 @@ def test_inclusion_probabilities_match_enumeration(case):
 
         def sweep(wiring, key):
             now = unknowns._replace(wiring=wiring)
-            wiring, tally = redraw_wiring(key, model, now, kalman, appeal, 4)
+            wiring, tally, _ = redraw_wiring(key, model, now, kalman, appeal, 4)
             chance = (
                 jax.numpy.zeros((4, 5)).at[np.arange(4)[:, None], tally.source].add(tally.chance)
             )

@@ -24,8 +24,8 @@ def redraw_activity(
     unknowns: Unknowns,
     kalman: Filter,
     step_size: Float[Array, " experiments"],
-) -> tuple[Field, Float[Array, " experiments"]]:
-    """The new activities, and each experiment's chance of acceptance.
+) -> tuple[Field, Float[Array, " experiments"], Float[Array, ""]]:
+    """The new activities, each experiment's chance of acceptance, and the new log likelihood.
 
     Experiments are independent given the rest. One trajectory of NumPyro's integrator moves them
     all, each with its own step size, and each is accepted or refused on its own energy.
@@ -56,7 +56,9 @@ def redraw_activity(
     last, potentials = jax.lax.scan(advance, first, np.c_[_STEPS, _KICKS].astype(start.dtype))
     gained = potentials[-1] + kinetic(last.r[0]) - potentials[0] - kinetic(momentum)
     chance = jnp.nan_to_num(jnp.exp(-jnp.maximum(gained, 0)))
-    return jnp.where((accept < chance)[:, None], start + stride * last.z[0], start), chance
+    accepted = accept < chance
+    fit = -jnp.sum(jnp.where(accepted, potentials[-1], potentials[0]))
+    return jnp.where(accepted[:, None], start + stride * last.z[0], start), chance, fit
 
 
 def idle_genes(model: PathModel, wiring: Wiring) -> Bool[Array, " genes"]:

@@ -8,14 +8,14 @@ import numpy as np
 from jaxtyping import Array, Float, PyTree
 
 from grnjax.methods.path.kalman import Filter, observed
-from grnjax.methods.path.model import Field, PathModel, log_acting, readers_of
+from grnjax.methods.path.model import Field, PathModel, Wiring, log_acting, readers_of
 from grnjax.methods.path.offer import Offer
 from grnjax.methods.path.recurrences import accumulate
 from grnjax.models.hill import hill_of_log
 
 
 def grams_of(
-    model: PathModel, activity: Field, offer: Offer, kalman: Filter, genes_at_once: int
+    model: PathModel, activity: Field, offer: Offer | Wiring, kalman: Filter, genes_at_once: int
 ) -> Float[Array, "genes columns+1 columns+1"]:
     """Products of the intercept, the offer, the stimuli and the response, in that order.
 

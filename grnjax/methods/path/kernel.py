@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from grnjax.methods.path.activity import idle_genes, redraw_activity, redraw_levels
-from grnjax.methods.path.kalman import filter_of, log_likelihood
+from grnjax.methods.path.kalman import filter_of
+from grnjax.methods.path.lags import redraw_lags
 from grnjax.methods.path.model import (
     POOLED_TRAITS,
     TRAIT_CENTRE,
@@ -75,19 +76,21 @@ class PathKernel(eqx.Module):
 
     def step(self, key: Array, state: State) -> State:
         model, now = self.model, state.unknowns
-        keys = jax.random.split(key, 5)
+        keys = jax.random.split(key, 6)
         kalman = filter_of(model, now.traits)
-        activity, acceptance = redraw_activity(keys[0], model, now, kalman, state.step_size)
+        activity, acceptance, fit = redraw_activity(keys[0], model, now, kalman, state.step_size)
         now = now._replace(activity=activity)
 
         # A gene's own activity was drawn under its present edges, and speaks up for them. Early
         # in warm-up it is not heard, so that the scattered start is soon forgotten.
-        loosened = filter_of(model, now.traits, state.sweeps < _LOOSE_SHARE * self.warmup)
-        wiring, tally = redraw_wiring(
+        loose = state.sweeps < _LOOSE_SHARE * self.warmup
+        loosened = filter_of(model, now.traits, loose)
+        wiring, tally, grams = redraw_wiring(
             keys[1], model, now, loosened, state.appeal, self.genes_at_once
         )
         now = now._replace(wiring=wiring)
-        goal, idle = goal_function(model, wiring)(activity), idle_genes(model, wiring)
+        now = redraw_lags(keys[5], model, now, loosened, loose, grams, self.genes_at_once)
+        goal, idle = goal_function(model, now.wiring)(activity), idle_genes(model, wiring)
         moves = trait_moves(state.sweeps, now.traits.shape[1])
         stride = state.trait_stride[moves]
         now, walked = redraw_traits(keys[2], model, now, goal, idle, moves, stride)
@@ -107,7 +110,7 @@ class PathKernel(eqx.Module):
             ),
             chance_sum=state.chance_sum.at[targets, tally.source].add(tally.chance),
             acceptance=acceptance.mean(),
-            log_likelihood=log_likelihood(kalman, activity, goal).sum(),
+            log_likelihood=fit,
             initial=path[0],
         )
 

@@ -53,7 +53,7 @@ def problem_of(settings: LatentPath, data: Dataset, candidates: Candidates) -> P
         max(typical, span / _MOST_UNITS_PER_SERIES), np.where(peak > 0, peak, 1), dose_units(data)
     )
     levels = levels / units.level
-    delays = np.array(settings.delays or units.time * np.array(_DELAYS), float)
+    delays = np.unique(settings.delays or units.time * np.array(_DELAYS)).astype(float)
 
     genes = len(data.genes)
     regulators = np.flatnonzero(candidates.allowed[:, :genes].any(axis=0))

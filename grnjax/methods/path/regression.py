@@ -61,7 +61,7 @@ def redraw_weights(
     """
     index = jnp.arange(len(weight))
     present = jnp.any(listed[:, None] == index, axis=0)
-    plain = Table(gram[:-1, :-1] + jnp.diag(columns.precision), gram[-1, :-1])
+    plain = _unswept(columns, gram)
     scores = normal(uniforms[3:])
 
     def admit(k: Array, carry: tuple[Table, Array, Array]) -> tuple[Table, Array, Array]:
@@ -92,6 +92,36 @@ def redraw_weights(
     least = weight[0] - jnp.sum(_in_basal(columns, weight) * weight)
     score, _ = truncated_normal(intercept_draw, (least - best) * root, _FAR)
     return Regression(present, weight.at[0].set(jnp.maximum(best + score / root, least)), table)
+
+
+def carried_over(
+    columns: Columns,
+    grams: Float[Array, "2 columns+1 columns+1"],
+    weight: Vector,
+    listed: Int[Array, " most"],
+    count: Int[Array, ""],
+) -> tuple[Vector, Float[Array, ""]]:
+    """From one regression to a second, the weights move as their best fit does, keeping volume.
+
+    Also gives the change in their log density.
+    """
+
+    def best(gram: Array) -> Vector:
+        def admit(k: Array, table: Table) -> Table:
+            return _swept(columns, table, listed[k], weight[listed[k]], 1)
+
+        return jax.lax.fori_loop(0, count, admit, _unswept(columns, gram)).response
+
+    def log_density(gram: Array, weight: Vector) -> Array:
+        errors = jnp.append(weight, -1)
+        squares = jnp.sum(errors[:, None] * gram * errors) + jnp.sum(columns.precision * weight**2)
+        return _log_allowed(columns, weight) - squares / 2
+
+    fits = jax.vmap(best)(grams)
+    free = jnp.any(listed[:, None] == jnp.arange(len(weight)), axis=0) & columns.gives_way
+    moved = weight + jnp.where(free, fits[1] - fits[0], 0)
+    densities = jax.vmap(log_density)(grams, jnp.stack([weight, moved]))
+    return moved, densities[1] - densities[0]
 
 
 def replace_column(
@@ -158,6 +188,10 @@ def replace_column(
     weight = jnp.where(accepted, proposed, fit.weight)
     table = _swept(columns, table, held, weight[held], 1)
     return Regression(others | (index == held), weight, table), held, estimate
+
+
+def _unswept(columns: Columns, gram: Float[Array, "columns+1 columns+1"]) -> Table:
+    return Table(gram[:-1, :-1] + jnp.diag(columns.precision), gram[-1, :-1])
 
 
 def _swept(

@@ -31,8 +31,11 @@ def redraw_wiring(
     kalman: Filter,
     appeal: Float[Array, "genes regulators"],
     genes_at_once: int,
-) -> tuple[Wiring, Tally]:
-    """`appeal` is each regulator's chance to be offered. It changes the mixing, not the target."""
+) -> tuple[Wiring, Tally, Float[Array, "genes columns+1 columns+1"]]:
+    """The new wiring, a tally, and the Gram matrices cut down to the new edges.
+
+    `appeal` is each regulator's chance to be offered. It changes the mixing, not the target.
+    """
     wiring, pooled, known = unknowns.wiring, unknowns.pooled, model.knowledge
     genes, stimuli = wiring.stimulus_gain.shape
     total = model.slots + stimuli
@@ -41,37 +44,50 @@ def redraw_wiring(
     draws = uniforms(key, *((genes, *shape) for shape in shapes))
     offer = jax.vmap(partial(offer_of, model, pooled))(draws[3:], wiring, appeal)
     grams = grams_of(model, unknowns.activity, offer, kalman, genes_at_once)
-    edges = jnp.sum(wiring.regulator >= 0, axis=1) + jnp.sum(wiring.stimulus_gain != 0, axis=1)
-    return jax.vmap(partial(_redraw_gene, model, pooled, edges.max()))(
+    return jax.vmap(partial(_redraw_gene, model, pooled, most_edges(wiring)))(
         draws[:3], wiring, known, offer, appeal, grams
     )
+
+
+def most_edges(wiring: Wiring) -> Int[Array, ""]:
+    return jnp.max(jnp.sum(wiring.regulator >= 0, 1) + jnp.sum(wiring.stimulus_gain != 0, 1))
+
+
+def regression_of(
+    model: PathModel, pooled: Pooled, known: Knowledge, wiring: Wiring, offered: Array
+) -> tuple[Int[Array, " columns"], Columns, Float[Array, " columns"], Int[Array, " slots"]]:
+    """One gene's sources, priors and weights by column, and the columns of its edges.
+
+    The columns are the intercept, the offered regulators with its own first, and the stimuli.
+    """
+    regulators, stimuli = len(model.regulators), len(wiring.stimulus_gain)
+    source = jnp.concatenate([jnp.zeros(1, int), offered, regulators + jnp.arange(stimuli)])
+    regulates = (jnp.arange(len(source)) > 0) & (source < regulators)
+    columns = Columns(
+        precision=pooled.gain_sd[jnp.where(regulates, 0, 1)].at[0].set(INTERCEPT_SD) ** -2,
+        regulates=regulates,
+        positive_share=known.positive_share[source].at[0].set(0.5),
+    )
+    between = jnp.zeros(len(offered) - model.slots)
+    weight = jnp.concatenate([wiring.intercept[None], wiring.gain, between, wiring.stimulus_gain])
+    return source, columns, weight, _first(weight.at[0].set(0) != 0, model.slots + stimuli)
 
 
 def _redraw_gene(
     model: PathModel,
     pooled: Pooled,
-    most_edges: Int[Array, ""],
+    edges: Int[Array, ""],
     draws: list[Array],
     wiring: Wiring,
     known: Knowledge,
     offer: Offer,
     appeal: Float[Array, " regulators"],
     gram: Array,
-) -> tuple[Wiring, Tally]:
-    regulators, stimuli = len(model.regulators), len(wiring.stimulus_gain)
-    # The columns are the intercept, the offer and the stimuli.
-    source = jnp.concatenate([jnp.zeros(1, int), offer.regulator, regulators + jnp.arange(stimuli)])
-    index = jnp.arange(len(source))
-    regulates = (index > 0) & (source < regulators)
-    columns = Columns(
-        precision=pooled.gain_sd[jnp.where(regulates, 0, 1)].at[0].set(INTERCEPT_SD) ** -2,
-        regulates=regulates,
-        positive_share=known.positive_share[source].at[0].set(0.5),
-    )
-    between = jnp.zeros(len(offer.regulator) - model.slots)
-    weight = jnp.concatenate([wiring.intercept[None], wiring.gain, between, wiring.stimulus_gain])
-    held = _first(weight.at[0].set(0) != 0, model.slots + stimuli)
-    fit = redraw_weights(draws[2], columns, gram, weight, jnp.append(0, held), 1 + most_edges)
+) -> tuple[Wiring, Tally, Array]:
+    source, columns, weight, held = regression_of(model, pooled, known, wiring, offer.regulator)
+    index, regulates = jnp.arange(len(source)), columns.regulates
+    first_stimulus = len(index) - len(wiring.stimulus_gain)
+    fit = redraw_weights(draws[2], columns, gram, weight, jnp.append(0, held), 1 + edges)
 
     log_odds = jnp.where(known.informed, known.log_odds, pooled.source_log_odds)[source]
     log_odds -= jnp.where(regulates, jnp.log(appeal[source]), 0)
@@ -80,14 +96,16 @@ def _redraw_gene(
         draws, model, columns, source, log_odds, known.required[source], offer.reshaped, held, fit
     )
     column = _first(fit.present & regulates, model.slots)
-    return Wiring(
+    kept = jnp.concatenate([index[:1], column, jnp.arange(first_stimulus, len(gram))])
+    wiring = Wiring(
         regulator=jnp.where(column >= 0, source[column], -1),
         gain=jnp.where(column >= 0, fit.weight[column], 0),
         shape=offer.shape[jnp.maximum(column - 1, 0)],
         delay=offer.delay[jnp.maximum(column - 1, 0)],
-        stimulus_gain=fit.weight[len(index) - stimuli :],
+        stimulus_gain=fit.weight[first_stimulus:],
         intercept=fit.weight[0],
-    ), Tally(source, chance)
+    )
+    return wiring, Tally(source, chance), gram[kept][:, kept]
 
 
 def _first(chosen: Array, count: int) -> Int[Array, " count"]:
