@@ -3,34 +3,20 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.integrate import solve_ivp
 
 import grnjax
 from benchmarks.common import parser, write_json
-from benchmarks.mazur_tables import GENES, TABLE_3, as_matrix, true_edges
-from grnjax.api.demo import DECAY, WEIGHTS
+from benchmarks.mazur_tables import TABLE_3, as_matrix, true_edges
+from benchmarks.oscillators import oscillators
 
 COARSE = (10, 40, 200), (0.0, 0.1, 0.3)
 FULL = (10, 20, 30, 40, 50, 70, 90, 110, 140, 170, 200), (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
 
 
-def oscillator(points: int, noise: float = 0.0, seed: int = 0) -> grnjax.Dataset:
-    """The paper's parameters. It gives no span or start: ours are [0, 25] and x = 1."""
-
-    def slope(_: float, x: np.ndarray) -> np.ndarray:
-        h = x**5 / (x**5 + 1.5**5)
-        return 0.2 - DECAY * x + WEIGHTS @ h + np.maximum(-WEIGHTS, 0).sum(axis=1)
-
-    times = np.linspace(0, 25, points)
-    values = solve_ivp(slope, (0, 25), np.ones(5), t_eval=times, rtol=1e-9, atol=1e-11).y.T
-    values += np.random.default_rng(seed).normal(0, noise, values.shape)
-    return grnjax.read(pd.DataFrame(values, columns=GENES).assign(time=times), scale="linear")
-
-
 def run(preset: str, points: int, noise: float, seed: int, chains: int) -> dict[str, object]:
     make = grnjax.SlopeMatching.paper if preset == "paper" else grnjax.SlopeMatching
     method = make(chains=chains, warmup=300, draws=500)
-    fit = grnjax.infer(oscillator(points, noise, seed), method, seed=seed, progress=False)
+    fit = grnjax.infer(oscillators(points, noise, seed), method, seed=seed, progress=False)
     areas = grnjax.score(fit.edges("mean"), true_edges(), self_edges=True).three_class
     row = {
         "preset": preset,

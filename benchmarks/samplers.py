@@ -8,37 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.integrate import solve_ivp
-from scipy.linalg import block_diag
 from scipy.stats import norm
 
-import grnjax
 from benchmarks.common import parser, write_json
+from benchmarks.oscillators import oscillators
 from benchmarks.sampler_contenders import CONTENDERS, Length, Run
 from benchmarks.timing import in_own_process
-from grnjax.api.demo import DECAY, WEIGHTS
 from grnjax.results.convergence import bulk_ess, r_hat, tail_ess
 
 MOST_R_HAT, LEAST_ESS = 1.05, 100
 # The chance that two right samplers are said to disagree.
 _FALSE_ALARM = 0.001
-
-
-def oscillators(count: int) -> grnjax.Dataset:
-    """The paper's five-gene data; or copies at other speeds, each repressed by the one before."""
-    speed = np.repeat(0.7 ** np.arange(count), 5)
-    weight = block_diag(*[WEIGHTS] * count)
-    weight[np.arange(7, 5 * count, 5), np.arange(0, 5 * count - 5, 5)] = -1
-
-    def slope(_: float, level: np.ndarray) -> np.ndarray:
-        bound = level**5 / (level**5 + 1.5**5)
-        made = 0.2 + weight @ bound + np.maximum(-weight, 0).sum(axis=1)
-        return speed * (made - np.tile(DECAY, count) * level)
-
-    times = np.linspace(0, 25, 40)
-    levels = solve_ivp(slope, (0, 25), np.ones(5 * count), t_eval=times, rtol=1e-10, atol=1e-12).y
-    table = pd.DataFrame(levels.T, columns=[f"G{k + 1}" for k in range(5 * count)])
-    return grnjax.read(table.assign(time=times), scale="linear")
 
 
 def figures_of(run: Run) -> dict[str, object]:
@@ -102,7 +82,7 @@ def main() -> None:
     for genes in options.genes:
         runs = {}
         for name in options.samplers:
-            runs[name] = in_own_process(CONTENDERS[name], oscillators(genes // 5), length)
+            runs[name] = in_own_process(CONTENDERS[name], oscillators(copies=genes // 5), length)
             print(genes, name, figures_of(runs[name]), flush=True)
         rows += [{"genes": genes, **row} for row in compare(runs)]
         write_json(options.out, "samplers", rows)

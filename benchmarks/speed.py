@@ -68,7 +68,7 @@ def gpu(folder: Path, _: object) -> dict[str, object]:
     work = {
         "path": (
             dream4(folder, 100, 1).data,
-            grnjax.LatentPath(chains=32, warmup=240, max_sweeps=120),
+            grnjax.LatentPath(chains=32, warmup=450, max_sweeps=150),
         ),
         "netgenerator": (next(crosstalk(folder, "fct"))[0], grnjax.NetGenerator(resamples=1000)),
     }

@@ -2,14 +2,16 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pandas as pd
 import pytest
 
 import grnjax
-from grnjax.engine import checkpoint
+from grnjax.engine import checkpoint, hardware, refits
 from grnjax.methods.path import run as path_run
 from tests.cli.running import run
+from tests.netgenerator.systems import dataset
 from tests.support import ring_data, ring_table
 
 EAGER = """
@@ -63,11 +65,21 @@ def test_after_kill_and_ctrl_c_the_same_command_gives_the_unbroken_result(tmp_pa
 
 
 @pytest.mark.slow
-def test_a_run_resumes_alike_from_every_one_of_its_checkpoints(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("method", "data"),
+    [
+        (grnjax.LatentPath(chains=4, warmup=16, max_sweeps=40), ring_data),
+        (grnjax.SlopeMatching(chains=2, warmup=20, draws=20), ring_data),
+        (grnjax.NetGenerator.paper(resamples=9), partial(dataset, noise=0.02)),
+    ],
+    ids=["path", "slope", "netgenerator"],
+)
+def test_a_run_resumes_alike_from_every_one_of_its_checkpoints(method, data, tmp_path, monkeypatch):
     def infer():
-        method = grnjax.LatentPath(chains=4, warmup=16, max_sweeps=40)
-        return grnjax.infer(ring_data(), method, checkpoints=tmp_path, progress=False)
+        return grnjax.infer(data(), method, checkpoints=tmp_path, progress=False)
 
+    monkeypatch.setattr(refits, "_PER_THREAD", 1)
+    monkeypatch.setattr(hardware, "usable_cores", lambda: 2)
     saves, offer = [], checkpoint.Checkpoint.offer
 
     def always(self, progress, **_):
@@ -78,11 +90,13 @@ def test_a_run_resumes_alike_from_every_one_of_its_checkpoints(tmp_path, monkeyp
     with monkeypatch.context() as patch:
         patch.setattr(checkpoint.Checkpoint, "offer", always)
         whole = infer()
-    assert whole.diagnosis.figures["sweeps"] > 8
+    assert len(set(saves)) > 1
+    assert method.name != "path" or whole.diagnosis.figures["sweeps"] > 8
     for save in saves:
         whole.checkpoint.write_bytes(save)
-        assert infer().result.draws.identical(whole.result.draws)
-        pd.testing.assert_frame_equal(infer().edges(), whole.edges(), check_exact=True)
+        resumed = infer()
+        assert resumed.result.draws.identical(whole.result.draws)
+        pd.testing.assert_frame_equal(resumed.edges(), whole.edges(), check_exact=True)
 
 
 def test_other_data_settings_knowledge_or_seeds_are_never_resumed_into(

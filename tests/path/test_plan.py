@@ -13,9 +13,9 @@ def plan(**settings):
 
 
 def test_rounds_double_and_the_last_takes_what_is_left():
-    assert plan(warmup=80, draws=20, max_sweeps=330) == (80, 20, (20, 20, 40, 80, 170))
-    assert plan(warmup=80, draws=20, max_sweeps=230).rounds == (20, 20, 40, 150)
-    assert plan(warmup=80, draws=20, chains=1).rounds == (20, 20)
+    assert plan(warmup=120, draws=20, max_sweeps=330) == (120, 20, (20, 20, 40, 80, 170))
+    assert plan(warmup=120, draws=20, max_sweeps=230).rounds == (20, 20, 40, 150)
+    assert plan(warmup=120, draws=20, chains=1).rounds == (20, 20)
 
 
 def test_fewer_chains_run_longer():

@@ -12,51 +12,19 @@ from scipy.special import expit, ndtr
 import grnjax
 from grnjax.data.candidates import candidates
 from grnjax.methods.path.kalman import filter_of, log_likelihood
-from grnjax.methods.path.kernel import PathKernel
 from grnjax.methods.path.model import INTERCEPT_SD
 from grnjax.methods.path.problem import problem_of
 from grnjax.methods.path.randomness import GAMMA_TRIES, log_gamma, truncated_normal
 from grnjax.methods.path.scales import present_edges
 from grnjax.methods.path.structure import redraw_wiring
-from tests.support import ring_table, z_scores
+from tests.path.dense import DECAY, dense_gaussian, small_case
+from tests.support import z_scores
 
 pytestmark = pytest.mark.usefixtures("x64")
-DECAY, PROCESS, NOISE = 0.6, 0.004, 0.003
 
 
-@pytest.fixture(scope="module")
-def case():
-    table = ring_table(np.arange(7.0) / 2, experiments=1, noise=0.05)
-    table["D"] = table["A"] + np.linspace(0.3, 0, 7)
-    table.loc[3, "B"] = np.nan
-    data = grnjax.read(table, scale="linear", stimuli=pd.DataFrame({"time": [1.0], "u": [1.0]}))
-    settings = grnjax.LatentPath(max_regulators=2, delays=(0, 0.5))
-    with jax.enable_x64(True):
-        problem = problem_of(settings, data, candidates(data))
-        kernel = PathKernel(problem.model, np.array(0), 4)
-        unknowns = jax.jit(lambda kernel: kernel.start(jax.random.key(0)))(kernel).unknowns
-    # The last trait makes the noise independent of the level.
-    traits = np.tile([*np.log([DECAY, PROCESS, NOISE]), -40], (4, 1))
-    return kernel.model, jax.device_get(unknowns)._replace(traits=traits)
-
-
-def dense_gaussian(model, activity, gene):
-    """Measurements and activities as one normal vector: its values, its mean's map, covariance."""
-    nodes = len(activity)
-    kept = np.exp(-DECAY * model.design.gap[1, 0])
-    spread = np.tril(kept ** np.subtract.outer(np.arange(nodes), np.arange(nodes)))
-    step = (PROCESS + 1e-7) * (1 - kept**2) / (1 - np.exp(-2 * DECAY))
-    path = spread @ np.diag([1.0] + [step] * (nodes - 1)) @ spread.T
-    seen = model.design.counts[:, 0, 0, gene] > 0
-    rows = np.vstack([np.eye(nodes)[seen], np.eye(nodes)])
-    noise = (NOISE + 1e-7) * np.repeat([1, model.activity_noise[gene]], [seen.sum(), nodes])
-    values = np.append(model.design.means[seen, 0, 0, gene], activity[:, 0, gene])
-    from_goal = rows @ spread * np.append(0, [1 - kept] * (nodes - 1))
-    return values - 0.5 * rows @ spread[:, 0], from_goal, rows @ path @ rows.T + np.diag(noise)
-
-
-def test_the_kalman_likelihood_is_the_dense_normal_one(case):
-    model, unknowns = case
+def test_the_kalman_likelihood_is_the_dense_normal_one():
+    model, unknowns = small_case()
     goal = np.random.default_rng(0).random(unknowns.activity.shape)
     ours = log_likelihood(filter_of(model, unknowns.traits), unknowns.activity, goal)[0]
     for gene in range(4):
@@ -67,8 +35,8 @@ def test_the_kalman_likelihood_is_the_dense_normal_one(case):
         assert ours[gene] == pytest.approx(expected + len(values) * np.log(2 * np.pi) / 2)
 
 
-def test_an_unseen_gene_has_the_likelihood_of_its_measurements_alone(case):
-    model, unknowns = case
+def test_an_unseen_gene_has_the_likelihood_of_its_measurements_alone():
+    model, unknowns = small_case()
     goals = np.random.default_rng(0).random((2, *unknowns.activity.shape))
     kalman = filter_of(model, unknowns.traits, unseen=True)
     ours = [log_likelihood(kalman, unknowns.activity, goal)[0, 1] for goal in goals]
@@ -139,8 +107,8 @@ def enumerated(model, unknowns, gene, samples=600_000):
 
 
 @pytest.mark.slow
-def test_inclusion_probabilities_match_enumeration(case):
-    model, unknowns = case
+def test_inclusion_probabilities_match_enumeration():
+    model, unknowns = small_case()
 
     @jax.jit
     def chain(model, unknowns):

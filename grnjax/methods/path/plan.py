@@ -43,7 +43,7 @@ def plan_of(problem: Problem) -> Plan:
     usual = int(np.clip(_WARMUP_WORK // work, SHORTEST_WARMUP, _LONGEST_WARMUP))
     warmup = usual if settings.warmup is None else settings.warmup
     cap = settings.max_sweeps or max(_CAP_WARMUPS * usual, warmup)
-    sweeps = min(warmup // 2, cap)
+    sweeps = min(warmup // 3, cap)
     affordable = int(min(_USUAL_DRAWS, _DRAWS_BYTES // _draw_bytes(problem))) // settings.chains
     draws = settings.draws or max(min(affordable, sweeps) // 2 * 2, _FEWEST_DRAWS)
 

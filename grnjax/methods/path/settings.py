@@ -27,7 +27,7 @@ class LatentPath:
     chains: int = 96
     """A chain can keep one of two similar regulators for long, so many short ones do best."""
     warmup: int | None = None
-    """Sweeps per chain, and half as many follow. None takes 80 to 1000, the more the cheaper."""
+    """Sweeps per chain, and a third as many follow. None takes 80 to 1000, the more the cheaper."""
     draws: int | None = None
     """Kept per chain. None keeps about 2000 in all, and fewer of a very large fit."""
     max_sweeps: int | None = None
