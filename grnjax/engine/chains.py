@@ -14,8 +14,8 @@ from grnjax.engine.hardware import from_first_process
 from grnjax.engine.job import Job
 from grnjax.engine.lanes import Lanes, joined
 
-# A chunk is long enough for both, so that moving the states in and out costs little.
-_CHUNK_SECONDS, _LANE_SECONDS = 1.5, 0.3
+# A chunk is long enough for all three, so that moving the states in and out costs little.
+_CHUNK_SECONDS, _LANE_SECONDS, _STATE_BYTES_PER_SECOND = 1.5, 0.3, 50e6
 # What one chain may record in one chunk.
 _CHUNK_DRAWS, _CHUNK_BYTES = 250, 500_000
 _NEVER = 2**30
@@ -76,11 +76,15 @@ class Chains:
     ) -> None:
         self._lanes = Lanes(chains, at_once or chains)
         self._kernel = self._lanes.shared(kernel)
-        self._seconds = max(_CHUNK_SECONDS, _LANE_SECONDS * chains / self._lanes.width)
         keys = jax.random.split(jax.random.key(job.seed), chains)
         self._seeds = np.asarray(jax.random.key_data(keys))
         start = self._lanes.compiled(_start)
         states, empty = self._lanes.map(lambda seed: start(self._kernel, seed), self._seeds)
+        self._seconds = max(
+            _CHUNK_SECONDS,
+            _LANE_SECONDS * chains / self._lanes.width,
+            sum(leaf.nbytes for leaf in jax.tree.leaves(states)) / _STATE_BYTES_PER_SECOND,
+        )
         self._room = jax.tree.leaves(empty)[0].shape[1]
         self._checkpoint = Checkpoint(job.checkpoint)
         fresh = np.zeros((), int), states, _leading(empty, 0)
