@@ -1,22 +1,16 @@
 """The nominal fit and its resamples, compilation included, against the heuristic in SciPy."""
 
-import json
 import time
 
 import jax
 import numpy as np
 
 import grnjax
-from benchmarks.common import parser
+from benchmarks.common import parser, write_json
 from benchmarks.netgenerator_common import crosstalk
 from benchmarks.netgenerator_scipy import Heuristic
+from benchmarks.timing import inference_costs
 from grnjax.engine.hardware import usable_cores
-
-
-def seconds(data: grnjax.Dataset, method: grnjax.NetGenerator) -> float:
-    start = time.perf_counter()
-    grnjax.infer(data, method, progress=False)
-    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -28,7 +22,9 @@ def main() -> None:
     data, _ = next(crosstalk(arguments.data, "fct"))
     method, fits = grnjax.NetGenerator(resamples=arguments.resamples), 1 + arguments.resamples
     figures = {"device": jax.devices()[0].device_kind, "cores": usable_cores(), "fits": fits}
-    figures |= {"first_s": seconds(data, method), "again_s": seconds(data, method)}
+    for name in ("first_s", "again_s"):
+        costs = inference_costs(data, method)
+        figures[name] = costs["compile_s"] + costs["run_s"]
 
     runs, rng = [], np.random.default_rng(0)
     shape = (len(set(data.time)), len(data.experiments), len(data.genes))
@@ -43,9 +39,8 @@ def main() -> None:
         figures |= {"scipy_runs_s": runs, "scipy_all_s": serial}
         figures["ratio"] = serial / figures["first_s"]
         figures["ratio_if_scipy_used_every_core"] = figures["ratio"] / usable_cores()
-    text = json.dumps(figures, indent=2)
-    (arguments.out / "netgenerator_speed.json").write_text(text)
-    print(text)
+    print(figures)
+    write_json(arguments.out, "netgenerator_speed", figures)
 
 
 if __name__ == "__main__":

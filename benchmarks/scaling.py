@@ -72,7 +72,8 @@ def main() -> None:
             try:
                 costs = in_own_process(costs_of, name, size, seconds=options.limit)
             except (BrokenProcessPool, grnjax.InputError) as error:
-                costs = {"failed_after_s": time.perf_counter() - began, "why": type(error).__name__}
+                why = "out of time or memory" if isinstance(error, BrokenProcessPool) else error
+                costs = {"failed_after_s": time.perf_counter() - began, "why": str(why)}
             rows.append({"method": name, "axis": axis, "factor": factor, **size._asdict(), **costs})
             print(rows[-1], flush=True)
             write_json(options.out, "scaling", rows)
