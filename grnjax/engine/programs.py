@@ -22,7 +22,9 @@ from grnjax.data.files import make_folder, staged
 from grnjax.errors import InputError
 
 _PACKAGE = Path(__file__).parents[1]
-_TRACED_LIBRARIES = "jax jaxlib numpy scipy numpyro equinox diffrax lineax optimistix optax"
+_TRACED_LIBRARIES = "jax jaxlib numpy scipy numpyro equinox diffrax optax"
+# Only the same jaxlib reads a program, so its kernels need not be those that later ones keep.
+_ANY_KERNEL = [jax.export.DisabledSafetyCheck.custom_call("ALL")]
 
 folder: Path | None = None
 
@@ -63,7 +65,8 @@ def _traced(function: Callable[[list[Array]], PyTree], like: list[Array]) -> tup
         layouts.append(layout)
         return leaves
 
-    return jax.export.export(jax.jit(flat))(like).serialize(), layouts[0]
+    exported = jax.export.export(jax.jit(flat), disabled_checks=_ANY_KERNEL)(like)
+    return exported.serialize(), layouts[0]
 
 
 def _surroundings() -> tuple[object, ...]:
