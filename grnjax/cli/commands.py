@@ -81,7 +81,7 @@ def check(
     """Say what was read, and how the design was understood."""
     from grnjax.data.tables.writing import csv_text
 
-    dataset = o.dataset_of(context)
+    dataset = o.dataset_of(context, o.gene_list(regulators))
     if csv:
         sys.stdout.write(csv_text(dataset.to_frame()))
     else:
@@ -157,14 +157,15 @@ def infer(
         resamples=resamples,
     )
     known = grnjax.read_prior(prior, scores=prior_scores or None) if prior else None
-    dataset = o.dataset_of(context)
+    allowed = o.gene_list(regulators)
+    dataset = o.dataset_of(context, allowed)
     writes = o.join_processes() == 0 if distributed else True
     try:
         fit = grnjax.infer(
             dataset,
             settings,
             prior=known,
-            regulators=o.gene_list(regulators),
+            regulators=allowed,
             seed=seed,
             checkpoints=out,
             memory_gb=memory,

@@ -60,7 +60,7 @@ def gene_list(path: Path | None) -> list[str] | None:
     return None if path is None else read_gene_list(path)
 
 
-def dataset_of(context: typer.Context) -> "grnjax.Dataset":
+def dataset_of(context: typer.Context, regulators: list[str] | None) -> "grnjax.Dataset":
     """The data that a command's input and selection options stand for."""
     given = context.params
 
@@ -72,7 +72,7 @@ def dataset_of(context: typer.Context) -> "grnjax.Dataset":
     )
     return dataset.select(
         genes=gene_list(given["genes"]),
-        regulators=gene_list(given["regulators"]),
+        regulators=regulators,
         experiments=_experiment_names(given["experiments"], dataset.experiments),
         **named("top", "min_fold_change", "max_p_value"),
     )
