@@ -8,12 +8,15 @@ import pandas as pd
 import grnjax
 
 
+def crosstalk_files(folder: Path, kind: str) -> list[tuple[Path, Path]]:
+    """The table and the true edges of every system of one kind: lct, fct or nct."""
+    truths = sorted(folder.glob(f"crosstalk/{kind}_*_truth.csv"))
+    return [(truth.with_name(truth.name.replace("_truth", "")), truth) for truth in truths]
+
+
 def crosstalk(folder: Path, kind: str) -> Iterator[tuple[grnjax.Dataset, pd.DataFrame]]:
-    """The data and the true edges of every system of one kind: lct, fct or nct."""
-    folder = folder / "crosstalk"
-    for truth in sorted(folder.glob(f"{kind}_*_truth.csv")):
-        table = truth.with_name(truth.name.replace("_truth", ""))
-        yield grnjax.read(table, stimuli=folder / "stimuli.csv"), pd.read_csv(truth)
+    for table, truth in crosstalk_files(folder, kind):
+        yield grnjax.read(table, stimuli=table.with_name("stimuli.csv")), pd.read_csv(truth)
 
 
 def measures(fit: grnjax.Fit, truth: pd.DataFrame) -> dict[str, float]:

@@ -32,7 +32,7 @@ def costs_of(name: str, size: Size) -> dict[str, float]:
     times = np.linspace(0, 1000, size.times)
     data = perturbations(size.genes, 0, 2 if name == "netgenerator" else 5, times=times).data
     method = {
-        "path": grnjax.LatentPath(chains=size.lanes, warmup=80, max_sweeps=40, substeps=1),
+        "path": grnjax.LatentPath(chains=size.lanes, warmup=80, max_sweeps=24, substeps=1),
         "slope": grnjax.SlopeMatching(chains=size.lanes, warmup=40, draws=40, max_tree_depth=6),
         "netgenerator": grnjax.NetGenerator(resamples=size.lanes),
     }[name]

@@ -10,7 +10,7 @@ import numpy as np
 import grnjax
 from benchmarks.common import parser, write_json
 from benchmarks.datasets import dream4
-from benchmarks.netgenerator_common import crosstalk
+from benchmarks.netgenerator_common import crosstalk, crosstalk_files
 from benchmarks.synthetic import perturbations
 from benchmarks.timing import in_own_process, inference_costs, stopwatch
 from grnjax.cli import main as command_line
@@ -30,8 +30,7 @@ def _command(arguments: list[str]) -> dict[str, float]:
 def second_run(folder: Path, _: object) -> dict[str, object]:
     """`grnjax infer` on one data set with an empty cache, and then on another of its shape."""
     dream = [f"{folder}/dream4/insilico_size10_{k}_timeseries.tsv" for k in (1, 2)]
-    truths = sorted(folder.glob("crosstalk/fct_*_truth.csv"))[:2]
-    systems = [str(path.with_name(path.name.replace("_truth", ""))) for path in truths]
+    systems = [str(table) for table, _ in crosstalk_files(folder, "fct")[:2]]
     short = "--scale linear --chains 4 --warmup 100"
     work = {
         "path": (dream, "dream4/stimuli_size10.csv", f"{short} --max-sweeps 50"),
