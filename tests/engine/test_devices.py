@@ -19,7 +19,7 @@ WALK = """
 import os, jax, numpy as np
 from pathlib import Path
 from grnjax.engine import checkpoint, programs
-from tests.engine.walk import staged_run, walk
+from tests.engine.walk import interrupted_squares, staged_run, walk
 
 if os.environ["SLURM_NTASKS"] != "1":
     jax.distributed.initialize(
@@ -34,6 +34,7 @@ with jax.enable_x64(True):
     walk(checkpoint=file).reach(11)
     assert walk(checkpoint=file).steps == 11
     np.save(f"{jax.process_index()}.npy", staged_run(at_once=1, checkpoint=file))
+    np.save(f"squares-{jax.process_index()}.npy", interrupted_squares(17, Path("squares.npz")))
 """
 
 
@@ -69,10 +70,11 @@ def run_processes(code, folder, processes, devices):
 
 @pytest.mark.usefixtures("x64")
 @pytest.mark.parametrize(("processes", "devices"), [(1, 3), (2, 2)])
-def test_chains_give_the_same_draws_however_they_are_spread(tmp_path, processes, devices):
+def test_chains_and_refits_give_the_same_however_they_are_spread(tmp_path, processes, devices):
     run_processes(WALK, tmp_path, processes, devices)
     for number in range(processes):
         np.testing.assert_allclose(np.load(tmp_path / f"{number}.npy"), staged_run(), atol=1e-9)
+        assert np.load(tmp_path / f"squares-{number}.npy").tolist() == [k**2 for k in range(17)]
     assert [path.name for path in tmp_path.glob("seen-by-*")] == ["seen-by-0.npz"]
 
 

@@ -1,4 +1,7 @@
-"""A small kernel, and a run of it with work between the stages as the methods do it."""
+"""Small stand-ins for the methods: chains with work between their stages, and refits."""
+
+from contextlib import suppress
+from functools import partial
 
 import equinox as eqx
 import jax
@@ -6,6 +9,8 @@ import numpy as np
 
 from grnjax.engine.chains import Chains
 from grnjax.engine.job import Job
+from grnjax.engine.lanes import Lanes
+from grnjax.engine.refits import refit_all
 
 TRACES = []
 
@@ -34,3 +39,25 @@ def staged_run(advance=lambda steps: None, **options):
         chains.states = chains.states - chains.states.mean(axis=0)
     chains.reach(920, thin=3, advance=advance)
     return chains.records["x"]
+
+
+def interrupted_squares(count, file):
+    """Refits that are stopped before their second round is saved, and then resumed."""
+    lanes, done = Lanes(count, at_once=1), []
+    work = partial(lanes.compiled(_power), lanes.shared(2))
+    run = partial(refit_all, work, np.arange(count), np.ones(1, int), lanes, Job(checkpoint=file))
+
+    def stop(refits):
+        done.append(refits)
+        if len(done) == 3:
+            raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt):
+        run(stop)
+    squares = run(done.append)
+    assert done[3] == done[1] > 0
+    return squares
+
+
+def _power(exponent, item):
+    return item**exponent
