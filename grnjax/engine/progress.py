@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import inf
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -18,6 +19,8 @@ def progress_bar(label: str, total: float, show: bool) -> Iterator[Callable[[flo
         console=Console(stderr=True),
         disable=not show,
         redirect_stdout=False,
+        # One step of a large fit can outlast any shorter period, which would leave no estimate.
+        speed_estimate_period=inf,
     )
     with bar:
         task = bar.add_task(label, total=total)

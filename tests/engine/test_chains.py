@@ -125,3 +125,13 @@ def test_progress_goes_to_standard_error(capsys):
     shown = capsys.readouterr()
     assert "100%" in shown.err
     assert not shown.out
+
+
+def test_the_time_left_is_shown_when_one_step_takes_minutes(capsys, monkeypatch):
+    now = 0
+    monkeypatch.setattr("rich.console.monotonic", lambda: now)
+    with progress_bar("Sampling", 10, True) as advance:
+        for _ in range(3):
+            now += 300
+            advance(1)
+    assert "0:35:00" in capsys.readouterr().err
