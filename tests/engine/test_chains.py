@@ -7,7 +7,7 @@ from grnjax.engine.job import Job
 from grnjax.engine.lanes import Lanes
 from grnjax.engine.progress import progress_bar
 from grnjax.engine.refits import refit_all
-from tests.engine.walk import TRACES, staged_run, walk
+from tests.engine.walk import TRACES, interrupting_after, staged_run, walk
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -15,17 +15,6 @@ pytestmark = pytest.mark.usefixtures("x64")
 def sample(chains, steps, thin=1):
     chains.reach(steps, thin=thin)
     return chains.records["x"]
-
-
-def interrupting_after(total):
-    done = []
-
-    def advance(steps):
-        done.append(steps)
-        if sum(done) > total:
-            raise KeyboardInterrupt
-
-    return advance
 
 
 @pytest.fixture

@@ -41,21 +41,27 @@ def staged_run(advance=lambda steps: None, **options):
     return chains.records["x"]
 
 
+def interrupting_after(total):
+    done = []
+
+    def advance(steps):
+        done.append(steps)
+        if sum(done) > total:
+            raise KeyboardInterrupt
+
+    return advance
+
+
 def interrupted_squares(count, file):
     """Refits that are stopped before their second round is saved, and then resumed."""
     lanes, done = Lanes(count, at_once=1), []
     work = partial(lanes.compiled(_power), lanes.shared(2))
     run = partial(refit_all, work, np.arange(count), np.ones(1, int), lanes, Job(checkpoint=file))
-
-    def stop(refits):
-        done.append(refits)
-        if len(done) == 3:
-            raise KeyboardInterrupt
-
+    first_round = lanes.width * jax.process_count()
     with suppress(KeyboardInterrupt):
-        run(stop)
+        run(interrupting_after(first_round))
     squares = run(done.append)
-    assert done[3] == done[1] > 0
+    assert done[0] == first_round > 0
     return squares
 
 
