@@ -12,9 +12,11 @@ from grnjax.results.edges import LEAST_SUPPORT
 
 _SUREST, _LEAST_PROBABILITY = 1e-4, 2 / 3
 # The model errors between which the pair's own evidence comes in.
-_DOUBTED_ERRORS = 0.25, 0.4
+_DOUBTED_ERRORS = 0.25, 0.35
 # By the share of variance that a pair has in common, how much of its edge stands in spite of them.
-_SHARED, _STANDING = (0.4, 0.6, 0.7), (0, 0.75, 1)
+_SHARED, _STANDING = (0.45, 0.53, 0.7), (0, 0.75, 1)
+# The weight of the prior in the direction of an edge, against the sampler's 1 for each direction.
+_DIRECTION_COUNT = 2
 # In log likelihood per known edge. Decisive known targets count whatever the model error.
 _TELLING_INFORMATION, _DECISIVE_INFORMATION = 0.45, (1, 2)
 
@@ -57,34 +59,36 @@ def _blended(problem: Problem, sampled: ByPair, prior_log_odds: ByPair) -> ByPai
     """
     sources, model = problem.sources, problem.model
     doubt = float(np.interp(model.calibration.model_error, _DOUBTED_ERRORS, (0, 1)))
+    association = problem.of_pairs(problem.pairwise.association(sources.usual))
     of_pair, of_regulon = (
         expit(_log_odds(each) + prior_log_odds - logit(sources.usual))
-        for each in (
-            problem.of_pairs(problem.pairwise.association(sources.usual)),
-            sources.regulons.probability,
-        )
+        for each in (association, sources.regulons.probability)
     )
+    standing = np.maximum(_standing(problem, sampled, expit(prior_log_odds)), association)
     information = sources.regulons.information
     telling = min(information / _TELLING_INFORMATION, 1)
     say = max(doubt * telling**2, float(np.interp(information, _DECISIVE_INFORMATION, (0, 1))))
     least = np.maximum(doubt * (1 - telling) ** 2 * of_pair, say * of_regulon)
-    probability = np.maximum(_doubted(problem, sampled, doubt), least)
+    probability = np.maximum(sampled * standing**doubt, least)
     probability += (1 - probability) * np.abs(sources.knockouts)
     return probability + say / 2 * (of_regulon - probability)
 
 
-def _doubted(problem: Problem, sampled: ByPair, doubt: float) -> ByPair:
+def _standing(problem: Problem, sampled: ByPair, prior: ByPair) -> ByPair:
     """A model in error finds edges that only stand in for causes that were not measured.
 
-    An edge then stands as far as its pair moves together. Two genes that explain each other share
-    one edge, whose direction is unknown.
+    An edge then stands as far as its pair moves together. If it could run either way, the model
+    knows little of its direction. A latent activity is itself the cause that was not measured.
     """
     transcripts = problem.sources.transcripts
-    measured, mutual = np.flatnonzero(transcripts >= 0), np.zeros_like(sampled)
+    measured, direction = np.flatnonzero(transcripts >= 0), np.ones_like(sampled)
     among = np.ix_(transcripts[measured], measured)
-    mutual[among] = np.minimum(sampled[among], sampled[among].T)
-    standing = np.interp(problem.of_pairs(problem.pairwise.shared), _SHARED, _STANDING)
-    return (sampled - doubt * mutual / 2) * (1 - doubt * (1 - standing))
+    expected = (prior * problem.sources.known.allowed[:, : prior.shape[1]])[among] + 1e-12
+    votes = sampled[among] + _DIRECTION_COUNT * expected / (expected + expected.T)
+    direction[among] = votes / (votes + votes.T)
+    standing = direction * np.interp(problem.of_pairs(problem.pairwise.shared), _SHARED, _STANDING)
+    standing[:, problem.sources.latent] = 1
+    return standing
 
 
 def within_rate(

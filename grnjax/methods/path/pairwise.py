@@ -20,7 +20,10 @@ _LEAST_DOUBT, _UNSHARED_DOUBT, _RIVAL_DOUBT = 1.0, 9.5, 3.0
 _EFFECTIVE_SAMPLES, _NONE_ODDS = 8, 50
 _BEST_SHARE, _MOST_PROBABILITY = 0.35, 0.45
 # A perfect association multiplies an edge's prior probability by this, up to a limit.
-_ASSOCIATION_FACTOR, _MOST_ASSOCIATION, _OPPOSED_SHARE, _COMPETITION_SHARE = 12, 0.4, 0.6, 0.2
+_ASSOCIATION_FACTOR, _MOST_ASSOCIATION = 12, 0.45
+_OPPOSED_SHARE, _CHANGES_SHARE = 0.8, 0.38
+# In typical sampling intervals.
+_RESPONSE_TIMES = np.array([1e-9, 0.5, 1, 2, 4])
 _CONFUSABLE = 0.9
 
 
@@ -29,12 +32,14 @@ class Pairwise(NamedTuple):
 
     regulators: Int[np.ndarray, " regulators"]
     correlation: ByEdge
+    changes: ByPair
+    """The correlation of the changes from one time to the next."""
     fit: ByPair
     """The log likelihood ratio per sample of two regressions: of the levels, and of the changes."""
     shared: ByPair
     """The share of variance that these explain, on average."""
     following: ByPair
-    """The size of the logarithms' correlation, which is larger if the regulator moves first."""
+    """The correlation of the logarithms, with the regulator's delayed, between like experiments."""
 
     def doubt(self) -> ByEdge:
         """In log odds: the variance not shared, and how far a regulator is behind the best one."""
@@ -49,10 +54,10 @@ class Pairwise(NamedTuple):
         return np.minimum(_BEST_SHARE * best + usual * correlation**2, _MOST_PROBABILITY)
 
     def association(self, usual: float) -> ByPair:
-        """A probability below a half, for which regulators compete only a little."""
-        side = np.where(self.correlation[:, : self.fit.shape[1]] > 0, 1, _OPPOSED_SHARE)
-        alone = min(_ASSOCIATION_FACTOR * usual, _MOST_ASSOCIATION) * side * self.following**2
-        return alone + _COMPETITION_SHARE * self.probability(usual)
+        """A probability below a half, for which regulators do not compete."""
+        follows = np.where(self.following > 0, 1, _OPPOSED_SHARE) * self.following**2
+        strength = follows + _CHANGES_SHARE * (np.maximum(self.changes, 0) ** 4 - follows)
+        return min(_ASSOCIATION_FACTOR * usual, _MOST_ASSOCIATION) * strength
 
     def confusable_share(self) -> float:
         """Of the regulators, those that move almost like another one."""
@@ -80,14 +85,35 @@ def pairwise_of(
     changes = roots.groupby(level=0).diff().dropna(how="all")
     of_levels, of_changes = correlation(roots, roots), correlation(changes, changes)
     fit = -np.log((1.01 - of_levels**2) * (1.01 - of_changes**2)) / 2
-    shared, following = of_levels**2, np.abs(correlation(logs, logs))
-    if len(changes):
-        earlier = logs.groupby(level=0).shift().dropna(how="all")
-        later = logs.loc[earlier.index]
-        leading, lagging = np.abs([correlation(later, earlier), correlation(earlier, later)])
-        shared = (shared + of_changes**2) / 2
-        following = np.clip((following + leading - lagging / 2) / 1.5, 0, 1)
-    return Pairwise(regulators, of_levels, *(each[:, :count] for each in (fit, shared, following)))
+    shared = (of_levels**2 + of_changes**2) / (2 if len(changes) else 1)
+    targets, *delayed = _contrasts([logs, *_delayed(logs)], logs.iloc[:, genes:])
+    following = np.mean([correlation(targets, each) for each in delayed], axis=0)
+    by_pair = (each[:, :count] for each in (of_changes, fit, shared, following))
+    return Pairwise(regulators, of_levels, *by_pair)
+
+
+def _delayed(means: pd.DataFrame) -> list[pd.DataFrame]:
+    """What a target would feel of these courses, for each of its possible response times."""
+    gaps = means.index.to_frame().iloc[:, 1].groupby(level=0).diff()
+    lifetimes = (gaps / gaps.median()).fillna(np.inf).to_numpy()[:, None] / _RESPONSE_TIMES
+    closed = -np.expm1(-lifetimes)[..., None]
+    end = 1 - closed / lifetimes[..., None]
+    values = means.groupby(level=0).ffill().fillna(means.mean()).fillna(0).to_numpy()
+    felt = np.zeros((len(values), len(_RESPONSE_TIMES), values.shape[1]))
+    for k, now in enumerate(values):
+        before = values[k - 1]
+        felt[k] = felt[k - 1] + closed[k] * (before - felt[k - 1]) + end[k] * (now - before)
+    return [pd.DataFrame(each, means.index) for each in felt.swapaxes(0, 1)]
+
+
+def _contrasts(tables: list[pd.DataFrame], doses: pd.DataFrame) -> list[pd.DataFrame]:
+    """A stimulus moves many genes that have nothing to do with each other. So what experiments
+    with the same doses have in common at a time is taken out, the more of it the more they are."""
+    keys = np.column_stack([doses.index.get_level_values(1), doses.round(9)])
+    _, group, sizes = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    group = group.ravel()
+    share = 1 - 1 / sizes[group, None]
+    return [each - share * (each - each.mean()).groupby(group).transform("mean") for each in tables]
 
 
 def standardised(values: np.ndarray | pd.DataFrame) -> np.ndarray:
