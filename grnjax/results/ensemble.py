@@ -18,7 +18,7 @@ from grnjax.models.registry import DYNAMICS
 from grnjax.models.solve import solve
 from grnjax.models.stochastic import random_path
 from grnjax.results.blocks import Task, by_draw, computed, padded
-from grnjax.results.measurement import noise_of, typical_interval
+from grnjax.results.measurement import noise_of, on_data_scale, typical_interval
 from grnjax.results.result import Result
 from grnjax.results.scenario import Culture, plain_experiments
 
@@ -136,6 +136,18 @@ def smooth_levels(
         shared = without_schedule(conditions), legs, np.asarray(tolerance)
         tasks.append(Task((dynamics, initial), shared, ends[position]))
     return _finite(by_draw(smooth_path, tasks, genes or len(result.data.genes), "Simulating"))
+
+
+def smooth_values(
+    result: Result,
+    models: xr.Dataset,
+    cultures: Sequence[Culture],
+    times: Sequence[Times],
+    tolerance: float,
+) -> Paths:
+    """On the data's scale."""
+    ensembles = ensembles_of(result, models, cultures, tolerance)
+    return on_data_scale(result, smooth_levels(result, ensembles, times, tolerance))
 
 
 def precise_levels(result: Result, ensemble: Ensemble, times: Times) -> Paths:

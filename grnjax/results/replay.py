@@ -11,12 +11,12 @@ from jaxtyping import Bool
 
 from grnjax.data.dataset import Dataset
 from grnjax.errors import InputError, listing
-from grnjax.results.discrepancy import unforeseen, unfounded
 from grnjax.results.ensemble import COARSE, Ensemble, ensembles_of, noisy_levels, smooth_levels
 from grnjax.results.measurement import Samples, on_data_scale
 from grnjax.results.result import Result
 from grnjax.results.scenario import Culture, Scenario, culture_of
 from grnjax.results.simulation import count_failures
+from grnjax.results.untried import untried_shifts
 
 log = logging.getLogger("grnjax")
 
@@ -51,7 +51,8 @@ class Replay:
         for name, ensemble in self.by_experiment():
             if name not in moving:
                 expected[data.experiment == name] = _median(ensemble.initial[:, :genes])
-        shift = unfounded(self.result, self.models, list(self.cultures.values()), self._times())
+        cultures = list(self.cultures.values())
+        shift = untried_shifts(self.result, self.models, cultures, self._times())
         shifts = [] if shift is None else [_median(self.in_rows(shift))]
         return on_data_scale(self.result, expected, shifts, measured=True)
 
@@ -62,11 +63,8 @@ class Replay:
         outcome = noisy_levels(result, self.ensembles, times, rested, rng)
         count_failures(outcome)
         if as_values:
-            shifts = [
-                unforeseen(result, self.models, cultures, times, rng),
-                unfounded(result, self.models, cultures, times),
-            ]
-            outcome = on_data_scale(result, outcome, shifts, measured=True)
+            shifts = untried_shifts(result, self.models, cultures, times, rng)
+            outcome = on_data_scale(result, outcome, [shifts], measured=True)
         return self.in_rows(outcome)
 
     def _times(self) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from grnjax.errors import InputError, require
-from grnjax.results.discrepancy import missed, unforeseen, unfounded
+from grnjax.results.anchoring import anchored
 from grnjax.results.ensemble import (
     FINE,
     Ensemble,
@@ -22,6 +22,7 @@ from grnjax.results.ensemble import (
 from grnjax.results.measurement import on_data_scale
 from grnjax.results.result import Result, Summary
 from grnjax.results.scenario import Scenario, culture_of
+from grnjax.results.untried import untried_shifts
 
 log = logging.getLogger("grnjax")
 
@@ -43,19 +44,18 @@ def simulate(
     times = checked_times(times, culture.start)
     models, shifts = chosen_models(result, summary, draws), []
     (ensemble,) = ensembles_of(result, models, [culture], tolerance)
-    if noise:
-        rested, rng = culture.rests_under is not None, np.random.default_rng(seed)
-        paths = noisy_levels(result, [ensemble], [times], [rested], rng)
-        shifts.append(unforeseen(result, models, [culture], [times], rng))
+    rng = np.random.default_rng(seed) if noise else None
+    if rng is not None:
+        paths = noisy_levels(result, [ensemble], [times], [culture.rests_under is not None], rng)
     elif summary is None:
         paths = smooth_levels(result, [ensemble], [times], tolerance)
     else:
         paths = precise_levels(result, ensemble, times)
     failed = count_failures(paths)
     if summary is None:
-        shifts.append(unfounded(result, models, [culture], [times]))
+        shifts.append(untried_shifts(result, models, [culture], [times], rng))
     if scenario.anchored and scenario.experiment is not None:
-        shifts.append(missed(result, models, scenario.experiment, culture, times))
+        shifts.append(anchored(result, models, scenario.experiment, culture, times))
     labelled = xr.DataArray(
         on_data_scale(result, paths, shifts, measured=noise),
         dims=("draw", "time", "gene"),

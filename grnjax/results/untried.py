@@ -1,0 +1,105 @@
+"""An intervention that the fit has not seen: what of its effect to take back, and to doubt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from jaxtyping import Bool
+
+from grnjax.data.design import Conditions
+from grnjax.results.ensemble import COARSE, Paths, Times, smooth_values
+from grnjax.results.measurement import corrected_values
+from grnjax.results.result import Result
+from grnjax.results.scenario import Culture, after_start
+
+# In a gene's measured sd: how far it may be off, and the predicted change that brings half of that.
+_UNFORESEEN, _HALF_REACHED = 2.0, 0.2
+_PROBING_DRAWS, _NOTABLE_DOUBT = 64, 0.01
+
+
+def untried_shifts(
+    result: Result,
+    models: xr.Dataset,
+    cultures: Sequence[Culture],
+    times: Sequence[Times],
+    rng: np.random.Generator | None = None,
+) -> Paths | None:
+    """On the data's scale; None if there is nothing to shift.
+
+    Under model error the draws hold edges that the edge table does not believe. They follow the
+    fitted courses well enough, but a proxy does nothing when it is knocked out. So that share of
+    the effect is taken back.
+
+    With `rng`, the genes that are reached also get random errors. A regulator goes to levels that
+    the data may never have shown, where the draws agree with each other more than with the cell.
+    """
+    hit, lengths = untried_genes(result, cultures), [len(each) for each in times]
+    if not hit.any():
+        return None
+    doubted, count = doubted_share(result, hit), models.sizes["model"]
+    if not doubted.any():
+        if rng is None:
+            return None
+        few = np.linspace(0, count - 1, min(count, _PROBING_DRAWS)).astype(int)
+        models = models.isel(model=few)
+    effects, share = _effects(result, models, cultures, times), np.repeat(doubted, lengths)[:, None]
+    shifts = -share * effects if doubted.any() else np.zeros(())
+    if rng is None:
+        return shifts
+    change = np.sqrt(np.mean(((1 - share) * effects) ** 2, axis=0))
+    spread = pd.DataFrame(corrected_values(result)).std(ddof=0).fillna(0).to_numpy()
+    sd = _UNFORESEEN * spread * change / np.maximum(change + _HALF_REACHED * spread, 1e-300)
+    normals = rng.standard_normal((count, len(cultures), len(spread)))
+    return shifts + sd * np.repeat(normals, lengths, axis=1)
+
+
+def untried_genes(
+    result: Result, cultures: Sequence[Culture]
+) -> Bool[np.ndarray, "cultures genes"]:
+    left = [np.minimum(c.conditions.synthesis_left, c.conditions.activity_left) for c in cultures]
+    return (np.array(left) < 1) & ~_tried_genes(result)
+
+
+def doubted_share(result: Result, chosen: Bool[np.ndarray, "sets genes"]) -> np.ndarray:
+    """Of the sampled edges from each set of genes, the share that the edge table doubts."""
+    if "sampled_probability" not in result.details:
+        return np.zeros(len(chosen))
+    sampled = result.details["sampled_probability"].to_pandas()
+    believed = result.edges.pivot(index="target", columns="source", values="confidence")
+    lost = (sampled - believed.reindex_like(sampled)).clip(lower=0)
+    by_source = pd.DataFrame({"lost": lost.sum(), "all": sampled.sum()})
+    by_gene = by_source.set_axis(result.acting(by_source.index)).reindex(result.modelled.genes)
+    doubted, total = (chosen @ by_gene.fillna(0).to_numpy()).T
+    return (doubted > _NOTABLE_DOUBT * total) * doubted / np.maximum(total, 1e-9)
+
+
+def _effects(
+    result: Result, models: xr.Dataset, cultures: Sequence[Culture], times: Sequence[Times]
+) -> Paths:
+    """What the untried interventions change. A gene's own knockout is no extrapolation."""
+    tried = _tried_genes(result)
+
+    def without(conditions: Conditions) -> Conditions:
+        schedule, *shares = conditions
+        return Conditions(schedule, *(np.where(tried, each, 1) for each in shares))
+
+    untouched = [
+        c._replace(
+            conditions=without(c.conditions), rests_under=c.rests_under and without(c.rests_under)
+        )
+        for c in cultures
+    ]
+    changed, plain = (
+        smooth_values(result, models, each, times, COARSE) for each in (cultures, untouched)
+    )
+    made = [each.conditions.synthesis_left[: changed.shape[2]] == 1 for each in cultures]
+    return np.nan_to_num(changed - plain) * np.repeat(made, [len(each) for each in times], axis=0)
+
+
+def _tried_genes(result: Result) -> Bool[np.ndarray, " genes"]:
+    """Those with an intervention whose outcome was measured, which a held-out one's is not."""
+    data = result.data
+    shows = after_start(data) & ~np.isnan(data.values).all(axis=1)
+    shown, listed = set(data.experiment[shows]), result.modelled.interventions
+    return np.isin(result.modelled.genes, [i.gene for i in listed if i.experiment in shown])
