@@ -1,16 +1,14 @@
 """A small known network, simulated and then inferred."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from scipy.integrate import odeint
 
 from grnjax.api.fit import Fit
 from grnjax.api.infer import infer
 from grnjax.data.dataset import Dataset
-from grnjax.data.design import Conditions, Schedule
-from grnjax.models.hill import HillDynamics
-from grnjax.models.solve import solve
+from grnjax.models.hill import hill_slope
 
 _GENES = ("G1", "G2", "G3", "G4", "G5")
 # The five-gene oscillator of Mazur et al. 2009, [target, source].
@@ -25,21 +23,10 @@ _EXPERIMENTS, _NOISE = 4, 0.05
 def demo_data(seed: int = 0) -> tuple[Dataset, pd.DataFrame]:
     """Four noisy time courses from random starts, and the true edges."""
     rng, genes = np.random.default_rng(seed), len(_GENES)
-    untouched = Conditions(Schedule(np.zeros(0), np.zeros((1, 0))), np.ones(genes), np.ones(genes))
+    slope = jax.jit(lambda levels: hill_slope(levels, 0.2, DECAY, WEIGHTS, 1.5, 5.0))
     with jax.enable_x64(True):
-        dynamics = HillDynamics(
-            synthesis=jnp.full(genes, 0.2),
-            decay=jnp.asarray(DECAY),
-            source=jnp.tile(jnp.arange(genes), (genes, 1)),
-            weight=jnp.asarray(WEIGHTS),
-            threshold=jnp.full((genes, genes), 1.5),
-            hill=jnp.full((genes, genes), 5.0),
-            level_unit=jnp.ones(genes),
-        )
-        paths, _ = jax.vmap(
-            lambda start: solve(dynamics, start, untouched, jnp.zeros(()), jnp.asarray(_TIMES))
-        )(jnp.asarray(rng.uniform(0.5, 3, (_EXPERIMENTS, genes))))
-    values = np.reshape(np.asarray(paths), (-1, genes))
+        starts = rng.uniform(0.5, 3, (_EXPERIMENTS, genes))
+        values = np.vstack([odeint(lambda levels, _: slope(levels), x, _TIMES) for x in starts])
     data = Dataset(
         genes=_GENES,
         values=np.maximum(values + rng.normal(0, _NOISE, values.shape), 0),

@@ -17,8 +17,6 @@ from jaxtyping import PyTree
 from grnjax.engine import hardware, processes, programs
 
 _SPLIT, _WHOLE = PartitionSpec("lanes"), PartitionSpec()
-# This compiles in little more than half the time, and runs as fast.
-_CPU_OPTIONS = {"xla_cpu_use_fusion_emitters": False}
 
 
 class Lanes:
@@ -65,7 +63,7 @@ def _compiled(
     function: Callable[..., Any], mesh: Mesh | None, cpu_options: tuple[tuple[str, Any], ...]
 ) -> Callable[..., Any]:
     if mesh is None:
-        options = known_options(_CPU_OPTIONS | dict(cpu_options))
+        options = programs.cpu_options(**dict(cpu_options))
         return programs.compiled(function, compiler_options=options)
     return programs.compiled(partial(_in_lockstep, function))
 
@@ -82,22 +80,6 @@ def _in_lockstep(function: Callable[..., Any], shared: PyTree, *lanes: PyTree) -
 
 def _mesh() -> Mesh:
     return Mesh(np.array(hardware.usable_devices()), ("lanes",))
-
-
-def known_options(options: dict[str, Any]) -> dict[str, Any]:
-    """The compiler's options differ between versions of XLA."""
-    if _compiles(tuple(options.items())):
-        return options
-    return {name: value for name, value in options.items() if _compiles(((name, value),))}
-
-
-@cache
-def _compiles(options: tuple[tuple[str, Any], ...]) -> bool:
-    try:
-        jax.jit(lambda: None).lower().compile(dict(options))
-    except jax.errors.JaxRuntimeError:
-        return False
-    return True
 
 
 def _in_threads(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> list[Any]:

@@ -8,6 +8,7 @@ import os
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache as memoised
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,13 @@ from grnjax.errors import InputError
 # Only the same jaxlib reads a program, so its kernels need not be those that later ones keep.
 _ANY_KERNEL = [jax.export.DisabledSafetyCheck.custom_call("ALL")]
 _SEAL_SIZE = hashlib.sha256().digest_size
+# This compiles in little more than half the time, and runs as fast.
+_CPU_OPTIONS = {"xla_cpu_use_fusion_emitters": False}
+QUICK_COMPILATION: dict[str, Any] = {
+    "xla_backend_optimization_level": 1,
+    "xla_llvm_disable_expensive_passes": True,
+}
+"""Saves a quarter more. Large arrays then take a seventh longer, and small ones less."""
 
 
 def compiled(function: Callable[..., PyTree], **jit_options: Any) -> Callable[..., PyTree]:
@@ -34,9 +42,30 @@ def compiled(function: Callable[..., PyTree], **jit_options: Any) -> Callable[..
     return lambda *arguments: jitted(*_by_name(arguments))
 
 
-def compiled_call(function: Callable[..., PyTree], *arguments: Any) -> PyTree:
-    """`function(*arguments)`, compiled for their arrays with all else as constants."""
-    return _filtered_call(function, *_by_name(arguments))
+def compiled_call(function: Callable[..., PyTree], *arguments: Any, **options: Any) -> PyTree:
+    """`function(*arguments)`, compiled for their arrays with all else as constants.
+
+    The options are for the compiler of a CPU.
+    """
+    chosen = {} if hardware.on_accelerator() else cpu_options(**options)
+    return _filtered_call(tuple(chosen.items()))(function, *_by_name(arguments))
+
+
+def cpu_options(**more: Any) -> dict[str, Any]:
+    """Those that this version of XLA knows."""
+    options = _CPU_OPTIONS | more
+    if _compiles(tuple(options.items())):
+        return options
+    return {name: value for name, value in options.items() if _compiles(((name, value),))}
+
+
+@memoised
+def _compiles(options: tuple[tuple[str, Any], ...]) -> bool:
+    try:
+        jax.jit(lambda: None).lower().compile(dict(options))
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
 
 
 def packed(tree: PyTree) -> PyTree:
@@ -107,7 +136,10 @@ def _call(function: Callable[..., PyTree], *arguments: Any) -> PyTree:
     return jax.tree.map(outcome.__getitem__, places)
 
 
-_filtered_call = eqx.filter_jit(_call)
+@memoised
+def _filtered_call(options: tuple[tuple[str, Any], ...]) -> Callable[..., PyTree]:
+    jit: Any = eqx.filter_jit
+    return jit(_call, compiler_options=dict(options))
 
 
 def _name(function: Callable[..., PyTree], arguments: PyTree) -> str | None:

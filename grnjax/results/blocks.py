@@ -5,16 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import numpy as np
 from jaxtyping import Float, Int
 
 from grnjax.engine.hardware import on_accelerator, usable_cores
-from grnjax.engine.lanes import known_options
 from grnjax.engine.programs import compiled_call
 from grnjax.engine.progress import progress_bar
 
@@ -71,15 +68,7 @@ def by_draw(
 def computed(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)`, compiled and in double precision, as NumPy arrays."""
     with jax.enable_x64(True):
-        return jax.device_get(_compiler(on_accelerator())(function, *arguments))
-
-
-@cache
-def _compiler(accelerated: bool) -> Callable[..., Any]:
-    """On a CPU this option saves two fifths of the compilation, which is most of a short run."""
-    options = {} if accelerated else known_options({"xla_cpu_use_fusion_emitters": False})
-    jit: Any = eqx.filter_jit
-    return jit(lambda *arguments: compiled_call(*arguments), compiler_options=options)
+        return jax.device_get(compiled_call(function, *arguments))
 
 
 def _block_size(leaves: list[np.ndarray]) -> int:

@@ -11,7 +11,8 @@ import numpyro.distributions as dist
 import pytest
 from scipy.special import softmax
 
-from grnjax.engine.lanes import known_options, taken
+from grnjax.engine.lanes import taken
+from grnjax.engine.programs import QUICK_COMPILATION, cpu_options
 from grnjax.methods.path import likelihood, priors
 from grnjax.methods.path.kernel import proposal_from
 from grnjax.methods.path.model import log_density, sample
@@ -23,7 +24,6 @@ from grnjax.methods.path.moves.timing import redraw_timing
 from tests.path.small import FIXED, KNOWN, TAME, small_problem, with_values
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("x64", "narrow_intercepts")]
-QUICK_COMPILATION = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
 DRAWS = 12_000
 UNEVEN = np.array([[0, 0], [0.5, 0], [0.9, 0.01]])
 
@@ -53,7 +53,7 @@ def pooled_move(key, model, now, *_):
 
 
 def compiled(function):
-    return jax.jit(function, compiler_options=known_options(QUICK_COMPILATION))
+    return jax.jit(function, compiler_options=cpu_options(**QUICK_COMPILATION))
 
 
 def statistics(model, now, cut):

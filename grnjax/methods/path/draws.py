@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from jaxtyping import Array, Int
 
-from grnjax.engine.programs import compiled_call
+from grnjax.engine.programs import QUICK_COMPILATION, compiled_call
 from grnjax.methods.path import likelihood, priors, regulation
 from grnjax.methods.path.design import PathModel
 from grnjax.methods.path.problem import Problem
@@ -27,7 +27,7 @@ def modelled_sources(problem: Problem) -> Int[np.ndarray, " sources"]:
 
 
 def derived_of(problem: Problem, records: dict[str, Any]) -> dict[str, np.ndarray]:
-    return jax.device_get(compiled_call(_derived, problem.model, records))
+    return jax.device_get(compiled_call(_derived, problem.model, records, **QUICK_COMPILATION))
 
 
 def labelled_draws(

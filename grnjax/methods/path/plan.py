@@ -16,6 +16,7 @@ _WARMUPS, _SAMPLING = (192, 128, 128, 64), (1000, 320, 320, 56)
 _USUAL_DRAWS, _FEWEST_DRAWS, _DRAWS_BYTES = 1000, 4, 0.5 * GB
 # Up to this work, chains that have not settled sample on by default.
 _CHEAP, _PATIENCE = 40_000, 4
+_SMALL = 20_000
 _TIMING_STRIDE, _LARGE = 3, 300_000
 
 
@@ -30,6 +31,8 @@ class Plan(NamedTuple):
     """The move in decay and delays is costly, and pays best where the data are few and clear."""
     alternate_from: int
     """In a large fit the edges mix most slowly, so the other moves then run half as often."""
+    small: bool
+    """Whether compiling for speed would cost more time than it saves."""
 
     @property
     def draws_per_round(self) -> int:
@@ -61,7 +64,7 @@ def plan_of(problem: Problem) -> Plan:
         rounds.append(left if left < 4 * rounds[-1] else 2 * rounds[-1])
     timing_stride = 1 if size <= _WORK[0] else _TIMING_STRIDE
     alternate_from = warmup * 3 // 8 if size >= _LARGE else warmup + sum(rounds)
-    return Plan(warmup, draws, tuple(rounds), timing_stride, alternate_from)
+    return Plan(warmup, draws, tuple(rounds), timing_stride, alternate_from, size <= _SMALL)
 
 
 def needs_of(problem: Problem, plan: Plan) -> Needs:

@@ -60,7 +60,7 @@ def acting_rows(model: PathModel, activity: Activity) -> Rows:
 
 def as_field(model: PathModel, rows: Float[Array, "*slots genes points"]) -> Array:
     """[..., nodes, lanes, genes]"""
-    return rows.swapaxes(-1, -2).reshape(*rows.shape[:-2], *model.design.rough_level.shape)
+    return rows.swapaxes(-1, -2).reshape(*rows.shape[:-2], *model.design.gap.shape[:2], -1)
 
 
 def hill_parameters(

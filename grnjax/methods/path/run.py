@@ -12,6 +12,7 @@ from grnjax.engine.chains import Chains
 from grnjax.engine.job import Job
 from grnjax.engine.lanes import taken
 from grnjax.engine.memory import lanes_at_once
+from grnjax.engine.programs import QUICK_COMPILATION
 from grnjax.engine.progress import progress_bar
 from grnjax.methods.path.convergence import Convergence, convergence_of
 from grnjax.methods.path.grid import rounded_up
@@ -48,9 +49,8 @@ def warm_chains(problem: Problem, plan: Plan, job: Job) -> tuple[Chains, Problem
     kernel = kernel_of(problem, plan)
     at_once = lanes_at_once(needs_of(problem, plan), job)
     # It takes two chains to compare the links.
-    chains = Chains(
-        kernel, job, chains=max(problem.settings.chains, 2), at_once=at_once, **_CPU_OPTIONS
-    )
+    options = _CPU_OPTIONS | (QUICK_COMPILATION if plan.small else {})
+    chains = Chains(kernel, job, chains=max(problem.settings.chains, 2), at_once=at_once, **options)
     warm_up(chains, problem, plan, job)
     model = replace(problem.model, calibration=taken(chains.states.calibration, 0))
     return chains, replace(problem, model=model)

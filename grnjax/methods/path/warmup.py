@@ -9,14 +9,15 @@ import numpy as np
 from grnjax.engine.chains import Chains
 from grnjax.engine.job import Job
 from grnjax.engine.lanes import stacked, taken
-from grnjax.engine.programs import compiled_call
+from grnjax.engine.programs import QUICK_COMPILATION, compiled_call
 from grnjax.engine.progress import progress_bar
-from grnjax.methods.path.calibration import FIRST_MODEL_ERROR, recalibrated, residuals_of
+from grnjax.methods.path.calibration import FIRST_MODEL_ERROR, Residuals, recalibrated, residuals_of
+from grnjax.methods.path.design import Calibration, PathModel
 from grnjax.methods.path.kernel import next_round, proposal_from
 from grnjax.methods.path.plan import WARMUP_SPANS, Plan
 from grnjax.methods.path.problem import Problem
 from grnjax.methods.path.start import start_of
-from grnjax.methods.path.unknowns import KINETICS
+from grnjax.methods.path.unknowns import KINETICS, Unknowns
 
 States: TypeAlias = Any
 """A `kernel.State` of NumPy arrays, with the chains first."""
@@ -38,8 +39,8 @@ def warm_up(chains: Chains, problem: Problem, plan: Plan, job: Job) -> None:
     with progress_bar("Warm-up", plan.warmup, job.progress) as advance:
         for span in range(1, WARMUP_SPANS + 1):
             if chains.reach(span * plan.span, advance=advance):
-                key = jax.random.fold_in(jax.random.key(job.seed), span)
-                chains.states = _after_span(problem, chains.states, span, plan.span, key)
+                seed = np.array([job.seed, span], np.uint32)
+                chains.states = _after_span(problem, chains.states, span, plan.span, seed)
 
 
 def _with_pooled_proposal(problem: Problem, states: States, sweeps: int) -> States:
@@ -48,12 +49,14 @@ def _with_pooled_proposal(problem: Problem, states: States, sweeps: int) -> Stat
     return next_round(states._replace(proposal=_spread(states.proposal, proposal)))
 
 
-def _after_span(problem: Problem, states: States, span: int, sweeps: int, key: jax.Array) -> States:
+def _after_span(
+    problem: Problem, states: States, span: int, sweeps: int, seed: np.ndarray
+) -> States:
     states = _with_pooled_proposal(problem, states, sweeps)
     if span <= _LINK:
-        states = _compared_links(problem, states, key, choose=span == _LINK)
+        states = _compared_links(problem, states, seed, choose=span == _LINK)
     else:
-        states, _ = _calibrated(problem, states, key)
+        states, _ = _calibrated(problem, states, seed)
     if span == _NETWORK:
         # Own inputs have stood in for the network so far, and would keep its edges out.
         return _with_inputs_shifted(states, -_INPUT_SHIFT)
@@ -89,17 +92,18 @@ def _without_network(problem: Problem, states: States, until: int) -> States:
 def _half_on_the_log_scale(problem: Problem, states: States) -> States:
     design, first = problem.model.design, taken(states, slice(1, None, 2))
     calibration = problem.model.calibration._replace(scale=problem.scales[1])
-    activity = replace(problem.model, calibration=calibration).state_of(design.rough_level)
+    model = replace(problem.model, calibration=calibration)
+    activity = compiled_call(PathModel.state_of, model, design.rough_level)
     unknowns = first.unknowns._replace(activity=np.asarray(activity)[..., design.regulators])
     odd = first._replace(unknowns=unknowns, calibration=calibration)
     return _interleaved(states, taken(states, slice(0, None, 2)), odd)
 
 
-def _compared_links(problem: Problem, states: States, key: jax.Array, *, choose: bool) -> States:
+def _compared_links(problem: Problem, states: States, seed: np.ndarray, *, choose: bool) -> States:
     """Each link's chains are calibrated apart, at one model error. The better fit takes over."""
     halves = []
     for half in (taken(states, slice(first, None, 2)) for first in (0, 1)):
-        half, fit = _calibrated(problem, half, key)
+        half, fit = _calibrated(problem, half, seed)
         halves.append(half._replace(link_log_likelihood=half.link_log_likelihood + fit))
     if choose:
         linear, logarithmic = (each.link_log_likelihood[0] / _LINK for each in halves)
@@ -111,18 +115,32 @@ def _compared_links(problem: Problem, states: States, key: jax.Array, *, choose:
     return states._replace(calibration=calibration)
 
 
-def _calibrated(problem: Problem, states: States, key: jax.Array) -> tuple[States, float]:
+def _calibrated(problem: Problem, states: States, seed: np.ndarray) -> tuple[States, float]:
     """Also returns the chains' median log likelihood."""
     before, count = taken(states.calibration, 0), min(len(states.sweeps), _CALIBRATING_CHAINS)
     model = jax.device_put(problem.model)
     residuals = [
-        compiled_call(residuals_of, model, before, taken(states.unknowns, k), own)
-        for k, own in enumerate(jax.random.split(key, count))
+        compiled_call(
+            _residuals,
+            model,
+            before,
+            taken(states.unknowns, k),
+            np.append(seed, k),
+            **QUICK_COMPILATION,
+        )
+        for k in range(count)
     ]
     typical = jax.tree.map(lambda each: np.median(each, axis=0), stacked(residuals))
     after = recalibrated(problem.model, before, typical)
     calibration = jax.tree.map(_spread, states.calibration, after)
     return states._replace(calibration=calibration), float(typical.log_likelihood)
+
+
+def _residuals(
+    model: PathModel, calibration: Calibration, unknowns: Unknowns, seeds: jax.Array
+) -> Residuals:
+    key = jax.random.fold_in(jax.random.key(seeds[0]), seeds[1] * _CALIBRATING_CHAINS + seeds[2])
+    return residuals_of(model, calibration, unknowns, key)
 
 
 def _spread(like: np.ndarray, value: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from grnjax.methods.path import likelihood, priors, regulation
 from grnjax.methods.path.design import PathModel
-from grnjax.methods.path.moves.regression import grams
+from grnjax.methods.path.moves.regression import regressions
 from grnjax.methods.path.randomness import normal, uniforms
 from grnjax.methods.path.unknowns import Edges, Response, Unknowns
 from grnjax.models.sweep import swept
@@ -85,9 +85,10 @@ def redraw_edges(
     states = likelihood.measured_states(model, unknowns.kinetics, unknowns.loading).states
     mean, _ = likelihood.node_means(model, genes, states)
     acting = regulation.acting_rows(model, unknowns.activity)
-    gram = grams(model, genes, mean, acting, regulator, response, normal(for_noise))[:, :-1]
-    sites, inclusion = jax.vmap(lambda *gene: _redraw_gene(model, *gene))(
-        gram, columns, sites, varied, for_genes.swapaxes(0, 1)
+    sites, inclusion = regressions(
+        *(model, genes, mean, acting, regulator, response, normal(for_noise)),
+        lambda gram, *gene: _redraw_gene(model, gram[:-1], *gene),
+        *(columns, sites, varied, for_genes.swapaxes(0, 1)),
     )
 
     held = sites.column[:, : model.slots]

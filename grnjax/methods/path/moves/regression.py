@@ -3,20 +3,25 @@
 The columns are Hill functions of regulators, then the stimuli and the intercept.
 """
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float, Int, PyTree
 
 from grnjax.methods.path import likelihood, regulation
 from grnjax.methods.path.design import Field, PathModel
 from grnjax.methods.path.unknowns import Response
 from grnjax.models import kalman
 
+# So many genes' columns stay in a CPU's cache.
+_CPU_BLOCK = 64
 
-def grams(
+
+def regressions(
     model: PathModel,
     genes: likelihood.Filter,
     mean: Field,
@@ -24,30 +29,66 @@ def grams(
     regulator: Int[Array, "genes hills"],
     response: Response,
     noise: Float[Array, "genes points"],
+    solve: Callable[..., PyTree],
+    *by_gene: PyTree,
+) -> PyTree:
+    """`solve(gram, *by_gene)` for each gene."""
+    readers, count = regulation.readers_of(model, regulator, response), len(regulator)
+    fields = genes.transition, genes.gain, regulation.knockdown(model), mean
+
+    def solved(start: Array | int, size: int) -> PyTree:
+        def cut(tree: PyTree, axis: int) -> PyTree:
+            def of_leaf(leaf: Array) -> Array:
+                shared = leaf.shape[axis] < count
+                return leaf if shared else jax.lax.dynamic_slice_in_dim(leaf, start, size, axis)
+
+            return jax.tree.map(of_leaf, tree)
+
+        gram = _grams(model, cut(fields, 2), acting, cut(readers, 1), cut(noise, 0))
+        return jax.vmap(solve)(gram, *cut(by_gene, 0))
+
+    blocks = -(-count // _CPU_BLOCK)
+    if blocks == 1:
+        return solved(0, count)
+    size = 8 * -(-count // (8 * blocks))
+    # The last block may overlap the one before.
+    starts = np.minimum(size * np.arange(blocks), count - size)
+    block = np.arange(count) // size
+    place = block, np.arange(count) - starts[block]
+
+    def in_blocks() -> PyTree:
+        return jax.tree.map(
+            lambda leaf: leaf[place], jax.lax.map(partial(solved, size=size), starts)
+        )
+
+    return jax.lax.platform_dependent(cpu=in_blocks, default=lambda: solved(0, count))
+
+
+def _grams(
+    model: PathModel,
+    fields: Any,
+    acting: regulation.Rows,
+    readers: regulation.Readers,
+    noise: Float[Array, "genes points"],
 ) -> Float[Array, "genes columns+1 columns+2"]:
     """The products of the whitened columns and data with themselves and with white noise."""
-    bound = jax.lax.map(
-        partial(regulation.occupancy, acting), regulation.readers_of(model, regulator, response)
-    )
+    bound = jax.lax.map(partial(regulation.occupancy, acting), readers)
     held = jnp.pad(model.design.doses, ((0, 0), (0, 0), (0, 1)), constant_values=1)
 
     # Columns lie along the second axis, and the data are the last of them.
-    transition, gain, (factor, shift), mean = jax.tree.map(
-        lambda field: field[:, None],
-        (genes.transition, genes.gain, regulation.knockdown(model), mean),
-    )
+    transition, gain, (factor, shift), mean = jax.tree.map(lambda field: field[:, None], fields)
     relaxation, closed = transition.relaxation, 1 - transition.relaxation.persistence
     forcing = (
         -factor * relaxation.forcing(regulation.as_field(model, bound).swapaxes(0, 1)),
         -factor * closed * held.swapaxes(1, 2)[..., None],
         closed * shift,
     )
-    width = regulator.shape[1] + held.shape[2]
+    width = len(bound) + held.shape[2]
     is_data = (np.arange(width + 1) == width)[:, None, None]
     whitened = jnp.sqrt(model.calibration.power * gain.precision) * kalman.innovations(
         transition, gain, jnp.concatenate(forcing, axis=1), is_data * mean
     )
-    return _products(whitened.swapaxes(1, 2).reshape(-1, width + 1, len(regulator)), noise)
+    return _products(whitened.swapaxes(1, 2).reshape(-1, width + 1, len(noise)), noise)
 
 
 def _products(

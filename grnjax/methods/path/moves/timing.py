@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float
 
 from grnjax.methods.path import likelihood, priors, regulation
 from grnjax.methods.path.design import PathModel
-from grnjax.methods.path.moves.regression import grams
+from grnjax.methods.path.moves.regression import regressions
 from grnjax.methods.path.randomness import normal, uniforms
 from grnjax.methods.path.unknowns import KINETICS, Unknowns
 from grnjax.models.sweep import swept
@@ -48,8 +48,10 @@ def redraw_timing(key: Array, model: PathModel, unknowns: Unknowns) -> Unknowns:
         kinetics, response = state
         genes = likelihood.filter_of(model, kinetics)
         mean, squares = likelihood.node_means(model, genes, measured.states)
-        gram = grams(model, genes, mean, acting, edges.regulator, response, normal(for_noise))
-        log_evidence, drawn = jax.vmap(_regressed)(gram, weight != 0, sd, normal(for_prior))
+        log_evidence, drawn = regressions(
+            *(model, genes, mean, acting, edges.regulator, response, normal(for_noise)),
+            *(_regressed, weight != 0, sd, normal(for_prior)),
+        )
         rest = model.calibration.power * squares.sum(axis=0) + genes.log_determinant
         of_responses = priors.response_log_prior(model, unknowns.pooled, response)
         log_prior = jnp.where(edges.regulator >= 0, of_responses, 0).sum(axis=1)
