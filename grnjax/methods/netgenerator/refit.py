@@ -21,6 +21,8 @@ EXPECTED_CONNECTIONS = 2.0
 # The log odds against each further lag in a chain.
 ORDER_PENALTY = 3.0
 _SIGMOID_SD = (1.0, 1.5)
+# Of the Jacobian at a time. More would outgrow a CPU's cache.
+_MOST_COLUMNS = 40
 
 
 class Scales(NamedTuple):
@@ -142,7 +144,7 @@ def refit(start: Model, setting: Setting, scales: Scales, layout: Layout) -> Ref
         within_bounds(system.stabilised(unpacked(within_bounds(start)), layout.stages)),
         parameters,
         rows=setting.problem.measured.counts.size,
-        chunk=min(genes * (4 + extra), len(active)),
+        chunk=min(genes * (4 + extra), len(active), _MOST_COLUMNS),
     )
     factor = parameters.curvature(jacobian, active, 0.0)
     covariance = jax.scipy.linalg.cho_solve(factor, jnp.diag(active.astype(float)))

@@ -10,16 +10,12 @@ from jaxtyping import Array, Bool, Float, Int
 
 from grnjax.engine.lanes import Lanes
 from grnjax.engine.memory import Needs
+from grnjax.engine.programs import QUICK_COMPILATION
 from grnjax.methods.netgenerator import heuristic, joint, refit, screen, system
 from grnjax.methods.netgenerator.heuristic import Assembly
 from grnjax.methods.netgenerator.joint import Refinement
 from grnjax.methods.netgenerator.problem import Courses, Layout, Model, Problem
 
-# On a CPU, compiling the search's many small kernels takes longer than all its runs.
-_QUICK_COMPILATION: dict[str, Any] = {
-    "xla_backend_optimization_level": 1,
-    "xla_llvm_disable_expensive_passes": True,
-}
 # The most genes that are rewired, and the most genes³ × solver steps that are refitted. Beyond
 # either, one fit would take longer than a user can wait for a hundred.
 _REWIRED_GENES, _REFITTED_WORK = 15, 1e7
@@ -96,7 +92,7 @@ def searcher(
     shared = lanes.shared(problem)
 
     def compiled(stage: Callable[..., Any]) -> Callable[..., Any]:
-        return partial(lanes.compiled(_for_layout(stage, layout), **_QUICK_COMPILATION), shared)
+        return partial(lanes.compiled(_for_layout(stage, layout), **QUICK_COMPILATION), shared)
 
     assemble, replay = compiled(heuristic.assemble), compiled(_replay)
     close = compiled(closing) if closing else lambda *_: None

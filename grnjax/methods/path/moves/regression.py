@@ -48,7 +48,7 @@ def regressions(
         return jax.vmap(solve)(gram, *cut(by_gene, 0))
 
     blocks = -(-count // _CPU_BLOCK)
-    if blocks == 1:
+    if blocks <= 2:
         return solved(0, count)
     size = 8 * -(-count // (8 * blocks))
     # The last block may overlap the one before.
