@@ -47,6 +47,11 @@ class Culture(NamedTuple):
     conditions: Conditions
     start: float
 
+    @property
+    def left(self) -> Float[np.ndarray, " genes"]:
+        """The share of each gene's effect that its interventions leave."""
+        return np.minimum(self.conditions.synthesis_left, self.conditions.activity_left)
+
 
 def culture_of(result: Result, scenario: Scenario) -> Culture:
     data, name = result.data, scenario.experiment

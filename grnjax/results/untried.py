@@ -34,7 +34,7 @@ def untried_shifts(
     With `rng`, the genes that are reached also get random errors. A regulator goes to levels that
     the data may never have shown, where the draws agree with each other more than with the cell.
     """
-    hit, lengths = untried_genes(result, cultures), [len(each) for each in times]
+    hit = (np.array([each.left for each in cultures]) < 1) & ~_tried_genes(result)
     if not hit.any():
         return None
     doubted, count = doubted_share(result, hit), models.sizes["model"]
@@ -43,6 +43,7 @@ def untried_shifts(
             return None
         few = np.linspace(0, count - 1, min(count, _PROBING_DRAWS)).astype(int)
         models = models.isel(model=few)
+    lengths = [len(each) for each in times]
     effects, share = _effects(result, models, cultures, times), np.repeat(doubted, lengths)[:, None]
     shifts = -share * effects if doubted.any() else np.zeros(())
     if rng is None:
@@ -52,13 +53,6 @@ def untried_shifts(
     sd = _UNFORESEEN * spread * change / np.maximum(change + _HALF_REACHED * spread, 1e-300)
     normals = rng.standard_normal((count, len(cultures), len(spread)))
     return shifts + sd * np.repeat(normals, lengths, axis=1)
-
-
-def untried_genes(
-    result: Result, cultures: Sequence[Culture]
-) -> Bool[np.ndarray, "cultures genes"]:
-    left = [np.minimum(c.conditions.synthesis_left, c.conditions.activity_left) for c in cultures]
-    return (np.array(left) < 1) & ~_tried_genes(result)
 
 
 def doubted_share(result: Result, chosen: Bool[np.ndarray, "sets genes"]) -> np.ndarray:
