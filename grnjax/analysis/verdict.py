@@ -23,7 +23,7 @@ _MOVING = 0.5
 """A gene moves if this share of its variance is more than noise."""
 _ALIKE = 0.9
 """Two regulators whose courses are correlated this strongly are hard to tell apart."""
-_NOTABLE_ERROR = 0.4
+_NOTABLE_ERROR = 0.35
 
 Figures = dict[str, float]
 
@@ -54,6 +54,10 @@ def _explained(result: Result) -> pd.DataFrame:
     return table.assign(signal=1 - noise / variance.where(variance > 0)).fillna(0)
 
 
+def _has_hidden_causes(result: Result) -> bool:
+    return result.diagnosis.figures.get("model_error", 0) > _NOTABLE_ERROR
+
+
 def _describes_data(result: Result) -> tuple[Finding, Figures]:
     table = _explained(result)
     moving = table[table["signal"] >= _MOVING]
@@ -61,7 +65,7 @@ def _describes_data(result: Result) -> tuple[Finding, Figures]:
     judged = moving if len(moving) >= len(table) / 10 else table
     shares = judged["explained"] / judged["signal"].clip(lower=_MOVING)
     missed, median = shares.index[shares < _EXPLAINED], max(table["explained"].median(), 0.0)
-    hidden_causes = result.diagnosis.figures.get("model_error", 0) > _NOTABLE_ERROR
+    hidden_causes = _has_hidden_causes(result)
     ok = bool(len(missed) <= len(judged) / 2 and not (hidden_causes and median < _EXPLAINED))
     genes = "genes" if len(judged) == len(table) else "genes that move beyond noise"
     sentences = [
@@ -124,6 +128,13 @@ def _tells_regulators_apart(result: Result) -> tuple[Finding, Figures]:
                 f"{'No' if confusable else 'Yet no'} edge between genes is selected: the data "
                 "single out no regulator, and the ranking is only a list of guesses."
             )
+            if _has_hidden_causes(result) and len(set(between_genes["source"])) == len(
+                result.data.genes
+            ):
+                sentences.append(
+                    "Every gene may regulate every other here, so a pair's direction stays open: "
+                    "name the regulators, or give a prior."
+                )
         sentences += [] if ok else [remedy]
     if always := uncontrolled_stimuli(result.data):
         sentences.append(

@@ -120,7 +120,7 @@ def axis_labels(result: Result) -> tuple[str, str]:
     level = "expression" if data.scale is None else f"expression ({data.scale})"
     return (
         "time" if data.time_unit is None else f"time ({data.time_unit})",
-        level + (", less the control's drift" if "control_drift" in result.details else ""),
+        level + (", less the control's drift" if result.subtracts_control else ""),
     )
 
 

@@ -79,20 +79,31 @@ def corrected_values(result: Result) -> Samples:
 
     The samples of a subtracted control are NaN.
     """
-    data, details = result.data, result.details
+    data = result.data
     sampled = [name for name in _SAMPLE_TERMS if name in result.draws]
     terms = sample_terms(result.draws[sampled].mean(("chain", "draw")), data) if sampled else None
     if terms is not None:
         levels = (data.concentrations() - terms[1]) / terms[0]
         return from_concentration(levels, data.scale) if data.scale in LOG_SCALES else levels
-    values = comparable_values(data)
-    if "control_drift" in details:
+    values = comparable_values(data) - control_drift(result, data)
+    if result.subtracts_control:
         values[data.experiment == data.control] = np.nan
-        for name in details["experiment"].values:
-            own, rows = details.sel(experiment=name), data.experiment == name
-            nodes = np.searchsorted(own["node_time"].values, data.time[rows])
-            values[rows] -= own["control_drift"].values[nodes]
     return values
+
+
+def control_drift(result: Result, data: Dataset) -> Samples:
+    """What the method subtracts from these samples, along the fitted genes."""
+    drift = np.zeros((len(data.time), len(result.data.genes)))
+    if not result.subtracts_control:
+        return drift
+    times, fitted = result.details["node_time"], result.details["control_drift"]
+    longest = times.max("node").idxmax().item()
+    for name in data.experiments:
+        rows = data.experiment == name
+        own = name if data is result.data and name in times["experiment"] else longest
+        nodes, columns = (each.sel(experiment=own).values.T for each in (times, fitted))
+        drift[rows] = np.transpose([np.interp(data.time[rows], nodes, each) for each in columns])
+    return drift
 
 
 def comparable_values(data: Dataset) -> Samples:

@@ -88,6 +88,11 @@ class Result:
         """Those whose targets read an activity inferred from known targets, not a transcript."""
         return tuple(self.details["latent"].values.tolist()) if "latent" in self.details else ()
 
+    @property
+    def subtracts_control(self) -> bool:
+        """Whether the models describe the data less the control's drift."""
+        return "control_drift" in self.details
+
     @cached_property
     def modelled(self) -> Dataset:
         """The data with a further column for each latent activity: all that the dynamics follow."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from grnjax.data.dataset import Dataset
 from grnjax.errors import InputError, require, unknown_name
-from grnjax.results.measurement import Samples, as_measured, comparable_values
+from grnjax.results.measurement import Samples, as_measured, comparable_values, control_drift
 from grnjax.results.replay import Replay, replay_as
 from grnjax.results.result import Result
 from grnjax.results.scenario import after_start, unseen_culture
@@ -27,7 +27,7 @@ def unseen_of(result: Result, other: Dataset, draws: int, *, same_depth: bool = 
     require(
         isinstance(other, Dataset), "The data must be a Dataset: pass them through grnjax.read."
     )
-    values = _on_fitted_scale(result.data, other, same_depth) - _control_drift(result, other)
+    values = _on_fitted_scale(result.data, other, same_depth) - control_drift(result, other)
     at_start = ~after_start(other)[:, None]
     means = pd.DataFrame(np.where(at_start, values, np.nan)).groupby(other.experiment).mean()
     cultures = {
@@ -62,14 +62,3 @@ def _on_fitted_scale(data: Dataset, other: Dataset, same_depth: bool) -> Samples
         ratios = (old / new)[(old > 0) & (new > 0)]
         levels = levels * (ratios.median() if len(ratios) else 1)
     return as_measured(levels, data)
-
-
-def _control_drift(result: Result, other: Dataset) -> Samples | float:
-    """What a method that subtracts the control would have subtracted."""
-    if "control_drift" not in result.details:
-        return 0.0
-    longest = result.details.isel(
-        experiment=result.details["node_time"].max("node").values.argmax()
-    )
-    times, drift = longest["node_time"].values, longest["control_drift"].values
-    return np.stack([np.interp(other.time, times, column) for column in drift.T], axis=1)

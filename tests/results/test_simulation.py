@@ -258,3 +258,37 @@ def test_a_mean_lies_within_its_band_and_a_knockout_has_a_logarithm():
 def test_bad_requests_are_refused(options, message):
     with pytest.raises(grnjax.InputError, match=message):
         hill_fit(noise_sd=0.1, process_sd=0.1).bands(**{"times": [1], **options})
+
+
+@pytest.mark.parametrize("confidence", [0.25, 1.0])
+def test_like_lets_a_target_follow_an_inhibitor_by_association_if_the_draws_are_doubted(confidence):
+    """B is A squared in the data, and the draws have only an edge from C to A."""
+    times = np.linspace(0, 5, 60)
+    level = np.exp(times / 5)
+    whole = hill_fit(dataset(np.transpose([level, level**2, 3 - level]), times)).result
+    pair = whole.edges["source"] + whole.edges["target"]
+    edges = whole.edges.assign(confidence=0.04 * (pair == "AB") + confidence * (pair == "CA"))
+    sampled = edges.assign(p=1.0 * (pair == "CA")).pivot(
+        index="target", columns="source", values="p"
+    )
+    details = xr.Dataset({"sampled_probability": sampled.fillna(0)})
+    fit = grnjax.Fit(replace(whole, edges=edges, details=details))
+    end = np.log(fit.simulate([5], like="e", inhibitors=["A"])[0, 0])
+    # In logarithms A falls by 0.98, and B by twice that times the confidence. B also moves
+    # 1.7 √0.04 of the way from its end, 2, to halfway between that and its mean, 1.
+    change = -(1 - confidence) * (0.04 * 2 * 0.98 + 0.34 * 0.5)
+    np.testing.assert_allclose(end, [1, 2 + change, np.log(3 - np.e)], atol=0.01)
+
+
+def test_like_takes_over_no_outlier_that_the_fit_discounted():
+    times, values = np.repeat(np.arange(8.0), 3), np.full((24, 3), 2.0)
+    values[10, A] = 9
+    whole = hill_fit(dataset(values, times, replicate=np.tile([1, 2, 3], 8))).result
+    weight = xr.Dataset(
+        {"measurement_weight": (("row", "target"), np.where(whole.data.values > 2, 1e-3, 1))}
+    )
+    plain, discounted = (
+        grnjax.Fit(each).simulate([3], like="e")[0, 0, A]
+        for each in (whole, replace(whole, details=weight))
+    )
+    assert discounted < 2.05 < 2.3 < plain
