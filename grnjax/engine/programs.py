@@ -53,7 +53,9 @@ def compiled_call(function: Callable[..., PyTree], *arguments: Any, **options: A
 
 def cpu_options(**more: Any) -> dict[str, Any]:
     """Those that this version of XLA knows."""
-    options = _CPU_OPTIONS | more
+    # Every part costs time of its own, and there are 32 by default.
+    parts = {"xla_cpu_parallel_codegen_split_count": min(hardware.usable_cores(), 32)}
+    options = _CPU_OPTIONS | parts | more
     if _compiles(tuple(options.items())):
         return options
     return {name: value for name, value in options.items() if _compiles(((name, value),))}
