@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from math import inf
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -12,6 +14,18 @@ class InputError(ValueError):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+def require_count(name: str, value: object, least: float, most: float = inf) -> None:
+    wanted = f"of at least {least:.0f}" if most == inf else f"from {least:.0f} to {most:.0f}"
+    require(
+        isinstance(value, Integral) and least <= int(value) <= most,
+        f"{name} must be a whole number {wanted}, not {value!r}.",
+    )
+
+
+def require_seed(seed: object) -> None:
+    require_count("The seed", seed, 0, 2**32 - 1)
 
 
 @contextmanager

@@ -67,10 +67,10 @@ class Points(NamedTuple):
 
 
 def points_of(data: Dataset, values: Float[np.ndarray, "samples genes"]) -> Points:
-    cells = pd.DataFrame(values).groupby([pd.factorize(data.experiment)[0], data.time])
+    cells = data.by_point(values)
     means = cells.mean()
-    number, time = (means.index.get_level_values(level).to_numpy() for level in (0, 1))
-    return Points(np.array(data.experiments)[number], time, means.values, cells.count().values)
+    experiment, time = (means.index.get_level_values(level).to_numpy() for level in (0, 1))
+    return Points(experiment, time, means.values, cells.count().values)
 
 
 def as_felt(data: Dataset, points: Points) -> Float[np.ndarray, "points genes"]:

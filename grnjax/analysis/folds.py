@@ -1,15 +1,13 @@
 """Splits data and prior knowledge into what a fit may see and what it must predict."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool
 
 from grnjax.analysis.design import stimuli_by_experiment, unlabelled
 from grnjax.data.dataset import Dataset
-from grnjax.data.design import Stimuli
-from grnjax.data.measurements import PER_SAMPLE
 from grnjax.data.prior import Prior
 from grnjax.results.scenario import courses
 
@@ -28,11 +26,10 @@ class Fold(NamedTuple):
         """Masked values keep the shape, and with it the compilation."""
         if keep_shape:
             return replace(data, values=np.where(self.hidden[:, None], np.nan, data.values))
-        rest = _of_rows(data, ~self.hidden & ~np.isin(data.experiment, self.whole))
-        return replace(rest, stimuli=rest.stimuli.of(rest.experiments))
+        return data.of_rows(~self.hidden & ~np.isin(data.experiment, self.whole))
 
     def test(self, data: Dataset) -> Dataset:
-        return _of_rows(data, self.hidden | self.starts)
+        return data.of_rows(self.hidden | self.starts)
 
 
 def folds_of(data: Dataset, count: int, rng: np.random.Generator) -> list[Fold]:
@@ -73,20 +70,6 @@ def folds_of(data: Dataset, count: int, rng: np.random.Generator) -> list[Fold]:
                 starts |= rows & np.isin(data.time, times[times < block[0]][-1:])
         folds.append(Fold(hidden, starts, whole))
     return folds
-
-
-def _of_rows(data: Dataset, rows: Bool[np.ndarray, " samples"]) -> Dataset:
-    names, stimuli = set(data.experiment[rows]), data.stimuli
-    columns: dict[str, Any] = {
-        name: column[rows] for name in PER_SAMPLE if (column := getattr(data, name)) is not None
-    }
-    return replace(
-        data,
-        **columns,
-        stimuli=Stimuli(stimuli.names, {k: v for k, v in stimuli.rows.items() if k in names}),
-        interventions=tuple(each for each in data.interventions if each.experiment in names),
-        control=data.control if data.control in names else None,
-    )
 
 
 def known_pairs(prior: Prior | None, data: Dataset) -> set[tuple[str, str]]:

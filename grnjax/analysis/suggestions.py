@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import jax
@@ -18,7 +17,7 @@ from grnjax.analysis.design import has_control, strongest_doses, uncontrolled_st
 from grnjax.analysis.information import STEPS_PER_INTERVAL, Question, expected_bits
 from grnjax.data.dataset import Dataset
 from grnjax.data.design import Conditions, Schedule
-from grnjax.errors import InputError, require
+from grnjax.errors import InputError, require, require_count, require_seed
 from grnjax.results.blocks import computed, progress_if_slow
 from grnjax.results.ensemble import COARSE, Ensemble, smooth_levels
 from grnjax.results.measurement import noise_of
@@ -27,7 +26,6 @@ from grnjax.results.result import Result
 from grnjax.results.scenario import Scenario, constant_stimuli, culture_of, plain_start
 from grnjax.results.simulation import (
     affordable_draws,
-    check_seed,
     checked_times,
     chosen_models,
     ensemble_of,
@@ -73,11 +71,8 @@ def suggest_experiments(
 ) -> pd.DataFrame:
     """A row for each experiment, most informative first. `Fit.suggest_experiments` says more."""
     data = result.data
-    check_seed(seed)
-    require(
-        isinstance(replicates, Integral) and replicates >= 1,
-        "replicates must be a whole number, at least 1.",
-    )
+    require_seed(seed)
+    require_count("replicates", replicates, 1)
     require(remaining is None or 0 <= remaining < 1, "remaining must be from 0 up to below 1.")
     if background is None:
         background = {name: strongest_doses(data)[name] for name in uncontrolled_stimuli(data)}

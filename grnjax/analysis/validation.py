@@ -11,6 +11,7 @@ from grnjax.analysis.curves import curve
 from grnjax.analysis.design import evened, points_of
 from grnjax.analysis.folds import Fold
 from grnjax.analysis.verdict import in_words
+from grnjax.data.correlation import correlations
 from grnjax.data.dataset import Dataset
 from grnjax.results.bands import central_band
 from grnjax.results.result import Finding, Result
@@ -88,13 +89,12 @@ def ranked_pairs(
     wanted = edges["source"].isin({source for source, _ in known}) & edges["target"].isin(targets)
     table = edges.loc[wanted, pair].merge(without.edges[[*pair, "confidence"]], "left", pair)
     means = pd.DataFrame(points_of(data, evened(data, data.normalized())).means, columns=data.genes)
-    scores = ((means - means.mean()) / means.std(ddof=0)).fillna(0)
     # An unmeasured regulator has no course to correlate.
     sources, named = (pd.Index(table[name].unique()) for name in pair)
-    alike = scores.reindex(columns=sources, fill_value=0).values.T @ scores[named].values
+    alike = correlations(means.reindex(columns=sources), means[named])
     place = sources.get_indexer(table["source"]), named.get_indexer(table["target"])
     return table.fillna({"confidence": 0}).assign(
-        correlation=np.abs(alike[place]) / len(scores),
+        correlation=np.abs(alike[place]),
         known=[each in known for each in zip(table["source"], table["target"], strict=True)],
     )
 

@@ -12,6 +12,7 @@ from grnjax.analysis.design import (
     uncontrolled_stimuli,
     unlabelled,
 )
+from grnjax.data.correlation import CONFUSABLE, correlations
 from grnjax.errors import listing
 from grnjax.results.checks import expected_values, goodness
 from grnjax.results.measurement import corrected_values, roughness
@@ -21,8 +22,6 @@ _EXPLAINED = 0.5
 """A gene is explained if the model follows this share of what it does beyond noise."""
 _MOVING = 0.5
 """A gene moves if this share of its variance is more than noise."""
-_ALIKE = 0.9
-"""Two regulators whose courses are correlated this strongly are hard to tell apart."""
 _NOTABLE_ERROR = 0.35
 
 Figures = dict[str, float]
@@ -54,10 +53,6 @@ def _explained(result: Result) -> pd.DataFrame:
     return table.assign(signal=1 - noise / variance.where(variance > 0)).fillna(0)
 
 
-def _has_hidden_causes(result: Result) -> bool:
-    return result.diagnosis.figures.get("model_error", 0) > _NOTABLE_ERROR
-
-
 def _describes_data(result: Result) -> tuple[Finding, Figures]:
     table = _explained(result)
     moving = table[table["signal"] >= _MOVING]
@@ -65,7 +60,7 @@ def _describes_data(result: Result) -> tuple[Finding, Figures]:
     judged = moving if len(moving) >= len(table) / 10 else table
     shares = judged["explained"] / judged["signal"].clip(lower=_MOVING)
     missed, median = shares.index[shares < _EXPLAINED], max(table["explained"].median(), 0.0)
-    hidden_causes = _has_hidden_causes(result)
+    hidden_causes = result.model_error > _NOTABLE_ERROR
     ok = bool(len(missed) <= len(judged) / 2 and not (hidden_causes and median < _EXPLAINED))
     genes = "genes" if len(judged) == len(table) else "genes that move beyond noise"
     sentences = [
@@ -99,8 +94,8 @@ def _nearest_regulators(result: Result) -> pd.DataFrame:
     noise = roughness(data, values[:, columns]) ** 2 / points.counts[:, columns].mean(axis=0)
     if np.sum(moving := noise <= (1 - _MOVING) * felt.var()) > 1:
         felt = felt.loc[:, moving]
-    scores = ((felt - felt.mean()) / felt.std(ddof=0)).fillna(0)
-    alike = np.abs(scores.T @ scores) / len(scores) * (1 - np.eye(scores.shape[1]))
+    sizes = np.abs(correlations(felt, felt)) * (1 - np.eye(felt.shape[1]))
+    alike = pd.DataFrame(sizes, felt.columns, felt.columns)
     return pd.DataFrame({"rival": alike.idxmax(), "alike": alike.max()})
 
 
@@ -112,7 +107,7 @@ def _tells_regulators_apart(result: Result) -> tuple[Finding, Figures]:
         sentences = ["Only stimuli may act here."]
     else:
         nearest = _nearest_regulators(result).sort_values("alike", ascending=False)
-        twins = nearest[nearest["alike"] >= _ALIKE]
+        twins = nearest[nearest["alike"] >= CONFUSABLE]
         confusable, ok = len(twins), len(twins) <= len(nearest) / 2
         if confusable:
             pairs = dict.fromkeys(" and ".join(sorted(pair)) for pair in twins["rival"].items())
@@ -128,12 +123,11 @@ def _tells_regulators_apart(result: Result) -> tuple[Finding, Figures]:
                 f"{'No' if confusable else 'Yet no'} edge between genes is selected: the data "
                 "single out no regulator, and the ranking is only a list of guesses."
             )
-            if _has_hidden_causes(result) and len(set(between_genes["source"])) == len(
-                result.data.genes
-            ):
+            unrestricted = set(between_genes["source"]) >= set(result.data.genes)
+            if unrestricted and result.model_error > _NOTABLE_ERROR:
                 sentences.append(
-                    "Every gene may regulate every other here, so a pair's direction stays open: "
-                    "name the regulators, or give a prior."
+                    "Every gene may regulate every other here, so a pair that moves at the same "
+                    "time has no direction: name the regulators, or give a prior."
                 )
         sentences += [] if ok else [remedy]
     if always := uncontrolled_stimuli(result.data):

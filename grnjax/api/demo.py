@@ -1,5 +1,7 @@
 """A small known network, simulated and then inferred."""
 
+from functools import partial
+
 import jax
 import numpy as np
 import pandas as pd
@@ -23,7 +25,14 @@ _EXPERIMENTS, _NOISE = 4, 0.05
 def demo_data(seed: int = 0) -> tuple[Dataset, pd.DataFrame]:
     """Four noisy time courses from random starts, and the true edges."""
     rng, genes = np.random.default_rng(seed), len(_GENES)
-    slope = jax.jit(lambda levels: hill_slope(levels, 0.2, DECAY, WEIGHTS, 1.5, 5.0))
+    slope = partial(
+        jax.jit(hill_slope),
+        synthesis=0.2,
+        decay=DECAY,
+        weight=WEIGHTS,
+        threshold=1.5,
+        coefficient=5.0,
+    )
     with jax.enable_x64(True):
         starts = rng.uniform(0.5, 3, (_EXPERIMENTS, genes))
         values = np.vstack([odeint(lambda levels, _: slope(levels), x, _TIMES) for x in starts])

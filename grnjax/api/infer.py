@@ -23,7 +23,7 @@ from grnjax.data.prior import Prior
 from grnjax.data.selection import ready_for_inference
 from grnjax.engine import hardware, processes
 from grnjax.engine.job import Job
-from grnjax.errors import require
+from grnjax.errors import require, require_seed
 from grnjax.methods.path import LatentPath
 from grnjax.results.blocks import progress_shown
 from grnjax.results.result import Method, Provenance, Result
@@ -53,7 +53,7 @@ def infer(
         memory_gb: the memory that the run may take, if that is less than the machine has.
     """
     method = LatentPath() if method is None else method
-    require(0 <= seed < 2**32, "The seed must be a whole number from 0 to 4294967295.")
+    require_seed(seed)
     require(memory_gb is None or memory_gb > 0, "The memory must be a positive number of GB.")
     data, edges = checked_inputs(data, method, prior, regulators)
     checkpoint = None

@@ -3,7 +3,6 @@
 import logging
 import sys
 from collections.abc import Sequence
-from numbers import Integral
 
 import jax
 import numpy as np
@@ -16,7 +15,7 @@ from grnjax.api.notes import without_notes
 from grnjax.data.dataset import Dataset
 from grnjax.data.prior import Prior
 from grnjax.engine.job import Job
-from grnjax.errors import InputError, located, require
+from grnjax.errors import InputError, located, require_count
 from grnjax.methods.path import LatentPath
 from grnjax.results.blocks import progress_shown
 from grnjax.results.result import Method, Result
@@ -45,9 +44,8 @@ def validate(
         surrogates: how many data sets with decoupled regulators are fitted.
     """
     method = LatentPath() if method is None else method
-    for name, count, least in (("folds", folds, 2), ("surrogates", surrogates, 0)):
-        valid = isinstance(count, Integral) and count >= least
-        require(valid, f"{name} must be a whole number, at least {least}.")
+    require_count("folds", folds, 2)
+    require_count("surrogates", surrogates, 0)
     whole = infer(
         data,
         method,

@@ -28,7 +28,7 @@ def linked_batches(
     data: Measurements, rows: np.ndarray | slice = slice(None)
 ) -> Int[np.ndarray, " rows"]:
     """Numbers the sets of batches that are tied together by an experiment and time in common."""
-    cell = pd.MultiIndex.from_arrays([data.experiment[rows], data.time[rows]]).factorize()[0]
+    cell = pd.factorize(data.points[rows])[0]
     if data.batch is None:
         return np.zeros_like(cell)
     batch = pd.factorize(data.batch[rows])[0]
@@ -40,7 +40,7 @@ def _offsets(
     data: Measurements, values: np.ndarray, method: str
 ) -> Float[np.ndarray, "samples genes"]:
     in_batch = pd.get_dummies(data.batch).to_numpy(float)
-    cell = pd.MultiIndex.from_arrays([data.experiment, data.time]).factorize()[0]
+    cell = data.points
     patterns, pattern_of = np.unique(~np.isnan(values), axis=1, return_inverse=True)
     in_course = ~np.isin(data.experiment, data.steady)
     shifts = np.zeros_like(values)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float, Shaped
+from jaxtyping import Bool, Float, Shaped
+from pandas.api.typing import DataFrameGroupBy
 
 from grnjax.data import scale as scales
 from grnjax.data.depth import size_factors
@@ -204,6 +205,10 @@ class Measurements:
         scatter = membership @ np.where(seen, values[rows] - means[slot], 0) ** 2
         return Course(times, counts, means, scatter)
 
+    def by_point(self, values: Float[np.ndarray, "samples columns"]) -> DataFrameGroupBy:
+        """Grouped by experiment and time, both in ascending order."""
+        return pd.DataFrame(values).groupby([self.experiment, self.time])
+
     def conditions(self, experiment: str) -> Conditions:
         left = {"synthesis": np.ones(len(self.genes)), "activity": np.ones(len(self.genes))}
         for each in self.interventions:
@@ -224,7 +229,10 @@ class Measurements:
             self.check_experiment(name)
         if self.control is not None and self.control not in experiments:
             log.warning("The control %r is not among the chosen experiments.", self.control)
-        rows = np.isin(self.experiment, list(experiments))
+        return self.of_rows(np.isin(self.experiment, list(experiments)))
+
+    def of_rows(self, rows: Bool[np.ndarray, " samples"]) -> Self:
+        experiments = list(dict.fromkeys(self.experiment[rows].tolist()))
         columns: dict[str, Any] = {
             name: column[rows] for name in PER_SAMPLE if (column := getattr(self, name)) is not None
         }

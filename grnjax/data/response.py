@@ -107,7 +107,7 @@ def _without_batches(data: Measurements, logs: np.ndarray) -> tuple[np.ndarray, 
     """Fits the offsets by alternating means, which takes any pattern of missing values."""
     if data.batch is None:
         return logs, 0
-    cell = pd.MultiIndex.from_arrays([data.experiment, data.time]).factorize()[0]
+    cell = data.points
     batch = pd.factorize(data.batch)[0]
     seen = ~np.isnan(logs)
 

@@ -1,22 +1,16 @@
 """Checks that the methods' settings have in common. Each takes the settings' names as keywords."""
 
-from math import inf
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
-from grnjax.errors import require
+from grnjax.errors import require, require_count
 
 
 def require_counts(settings: object, **limits: int | tuple[int, int]) -> None:
     """A whole number: at least the one given, or within the two given."""
     for name, limit in limits.items():
-        value, (low, high) = getattr(settings, name), np.append(limit, inf)[:2]
-        wanted = f"of at least {low:.0f}" if high == inf else f"from {low:.0f} to {high:.0f}"
-        require(
-            isinstance(value, Integral) and low <= int(value) <= high,
-            f"{name} must be a whole number {wanted}, not {value!r}.",
-        )
+        require_count(name, getattr(settings, name), *np.atleast_1d(limit))
 
 
 def require_between(settings: object, **below: float) -> None:

@@ -8,11 +8,10 @@ import numpy as np
 import xarray as xr
 
 from grnjax.data.dataset import Dataset
-from grnjax.errors import require
+from grnjax.errors import require, require_seed
 from grnjax.results.edges import edge_weights
 from grnjax.results.predictive import predictive_values
 from grnjax.results.result import Result
-from grnjax.results.simulation import check_seed
 
 log = logging.getLogger("grnjax")
 
@@ -26,7 +25,7 @@ def to_datatree(
     result: Result, *, predictive: bool | None = None, draws: int | None = None, seed: int = 0
 ) -> xr.DataTree:
     """Slots become one weight per edge; of a very large fit, only the best edges'."""
-    check_seed(seed)
+    require_seed(seed)
     require(
         draws is None or (isinstance(draws, Integral) and draws >= 1),
         "draws must be a whole number, at least 1.",

@@ -159,5 +159,8 @@ def roughness(data: Dataset, values: Samples) -> Float[np.ndarray, " genes"]:
         late = np.divide(time[1:-1] - time[:-2], width, np.full_like(width, 0.5), where=width > 0)
         off = level[1:-1] - (1 - late) * level[:-2] - late * level[2:]
         squares.append(off**2 / (1 + late**2 + (1 - late) ** 2))
+        # Two replicates at rest have no line.
+        if len(rows) == 2 and not np.ptp(time):
+            squares.append(np.diff(level, axis=0) ** 2 / 2)
     variance = pd.DataFrame(np.concatenate(squares)).mean().fillna(pd.DataFrame(values).var())
     return np.sqrt(variance.to_numpy())

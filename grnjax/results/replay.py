@@ -41,20 +41,19 @@ class Replay:
 
     def expected(self) -> Samples:
         """The median path of the draws, on the data's scale."""
-        data, genes = self.data, len(self.result.data.genes)
-        expected = np.full((len(data.time), genes), np.nan)
+        result, data, genes = self.result, self.data, len(self.result.data.genes)
+        levels = np.full((self.models.sizes["model"], len(data.time), genes), np.nan)
         moving = {name: each for name, each in self.by_experiment() if name not in data.steady}
         if moving:
             times = [data.time[data.experiment == name] for name in moving]
-            levels = smooth_levels(self.result, list(moving.values()), times, COARSE)
-            expected[np.isin(data.experiment, list(moving))] = _median(levels)
+            rows = np.isin(data.experiment, list(moving))
+            levels[:, rows] = smooth_levels(result, list(moving.values()), times, COARSE)
         for name, ensemble in self.by_experiment():
             if name not in moving:
-                expected[data.experiment == name] = _median(ensemble.initial[:, :genes])
-        cultures = list(self.cultures.values())
-        shift = untried_shifts(self.result, self.models, cultures, self._times())
-        shifts = [] if shift is None else [_median(self.in_rows(shift))]
-        return on_data_scale(self.result, expected, shifts, measured=True)
+                levels[:, data.experiment == name] = ensemble.initial[:, None, :genes]
+        shift = untried_shifts(result, self.models, list(self.cultures.values()), self._times())
+        shifts = [] if shift is None else [self.in_rows(shift)]
+        return _median(on_data_scale(result, levels, shifts, measured=True))
 
     def noisy(self, rng: np.random.Generator, *, as_values: bool) -> Samples:
         """What new cultures would show: the model's levels, or values on the data's scale."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Protocol
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -92,6 +93,38 @@ class Result:
     def subtracts_control(self) -> bool:
         """Whether the models describe the data less the control's drift."""
         return "control_drift" in self.details
+
+    @property
+    def model_error(self) -> float:
+        """0 for a method that does not measure it."""
+        return float(self.diagnosis.figures.get("model_error", 0))
+
+    @property
+    def measurement_weight(self) -> np.ndarray:
+        """By [sample, gene]: low for the values that the method took for outliers."""
+        weight = self.details.get("measurement_weight", np.ones(self.data.values.shape))
+        return np.where(np.isnan(self.data.values), 0, weight)
+
+    @cached_property
+    def confidence(self) -> pd.DataFrame:
+        """By target and source; 0 where there is no candidate."""
+        return self.edges.pivot(index="target", columns="source", values="confidence").fillna(0)
+
+    @property
+    def sampled_probability(self) -> pd.DataFrame:
+        """Like `confidence`, but as the draws have it."""
+        return self._by_pair("sampled_probability", self.confidence)
+
+    @property
+    def probability_error(self) -> pd.DataFrame:
+        """The Monte Carlo error of that; 0 where the method states none."""
+        return self._by_pair("probability_error", 0 * self.confidence)
+
+    def _by_pair(self, name: str, neutral: pd.DataFrame) -> pd.DataFrame:
+        if name not in self.details:
+            return neutral
+        stored = pd.DataFrame(self.details[name].transpose("target", "source").to_pandas())
+        return stored.reindex_like(neutral).fillna(0)
 
     @cached_property
     def modelled(self) -> Dataset:

@@ -1,13 +1,12 @@
 """Simulates a result's models, one path per draw."""
 
 import logging
-from numbers import Integral
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from grnjax.errors import InputError, require
+from grnjax.errors import InputError, require, require_count, require_seed
 from grnjax.results.anchoring import anchored
 from grnjax.results.ensemble import (
     FINE,
@@ -40,7 +39,7 @@ def simulate(
 ) -> xr.DataArray:
     """Paths by (draw, time, measured gene) on the data's scale. A draw whose solve fails is NaN."""
     data, culture = result.data, culture_of(result, scenario)
-    check_seed(seed)
+    require_seed(seed)
     times = checked_times(times, culture.start)
     models, shifts = chosen_models(result, summary, draws), []
     (ensemble,) = ensembles_of(result, models, [culture], tolerance)
@@ -55,7 +54,8 @@ def simulate(
     if summary is None:
         shifts.append(untried_shifts(result, models, [culture], [times], rng))
     if scenario.anchored and scenario.experiment is not None:
-        shifts.append(anchored(result, models, scenario.experiment, culture, times))
+        name, scaled = scenario.experiment, summary is None
+        shifts.append(anchored(result, models, name, culture, times, by_association=scaled))
     labelled = xr.DataArray(
         on_data_scale(result, paths, shifts, measured=noise),
         dims=("draw", "time", "gene"),
@@ -81,12 +81,6 @@ def count_failures(paths: Paths) -> int:
     return int(failed.sum())
 
 
-def check_seed(seed: int) -> None:
-    require(
-        isinstance(seed, Integral) and seed >= 0, "The seed must be a whole number, 0 or above."
-    )
-
-
 def checked_times(times: ArrayLike, start: float) -> Times:
     message = f"Times must be a list of finite numbers from {start:g} on, where simulations start."
     try:
@@ -105,10 +99,8 @@ def chosen_models(result: Result, summary: Summary | None, draws: int | None) ->
     if summary is not None:
         require(summary in ("mean", "map"), f"summary must be 'mean' or 'map', not {summary!r}.")
         return result.summaries.sel(summary=[summary]).rename(summary="model")
-    require(
-        draws is None or (isinstance(draws, Integral) and draws >= 1),
-        "draws must be a whole number, at least 1.",
-    )
+    if draws is not None:
+        require_count("draws", draws, 1)
     shape = result.draws.sizes["chain"], result.draws.sizes["draw"]
     total = shape[0] * shape[1]
     picks = np.linspace(0, total - 1, min(draws or total, total)).round().astype(int)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import xarray as xr
-from jaxtyping import Bool
+from jaxtyping import Bool, Float
 
 from grnjax.data.design import Conditions
 from grnjax.results.ensemble import COARSE, Paths, Times, smooth_values
@@ -16,6 +16,8 @@ from grnjax.results.scenario import Culture, after_start
 # In a gene's measured sd: how far it may be off, and the predicted change that brings half of that.
 _UNFORESEEN, _HALF_REACHED = 2.0, 0.2
 _PROBING_DRAWS, _NOTABLE_DOUBT = 64, 0.01
+# A milder knockdown shows little of what a knockout does.
+_MOST_LEFT = 0.5
 
 
 def untried_shifts(
@@ -37,7 +39,7 @@ def untried_shifts(
     hit = (np.array([each.left for each in cultures]) < 1) & ~_tried_genes(result)
     if not hit.any():
         return None
-    doubted, count = doubted_share(result, hit), models.sizes["model"]
+    doubted, count = _doubted_share(result, hit), models.sizes["model"]
     if not doubted.any():
         if rng is None:
             return None
@@ -48,24 +50,27 @@ def untried_shifts(
     shifts = -share * effects if doubted.any() else np.zeros(())
     if rng is None:
         return shifts
-    change = np.sqrt(np.mean(((1 - share) * effects) ** 2, axis=0))
+    change = np.sqrt(np.mean(effects**2, axis=0))
     spread = pd.DataFrame(corrected_values(result)).std(ddof=0).fillna(0).to_numpy()
-    sd = _UNFORESEEN * spread * change / np.maximum(change + _HALF_REACHED * spread, 1e-300)
+    reached = change / np.maximum(change + _HALF_REACHED * spread, 1e-300)
+    sd = _UNFORESEEN * spread * (1 - share) * reached
     normals = rng.standard_normal((count, len(cultures), len(spread)))
     return shifts + sd * np.repeat(normals, lengths, axis=1)
 
 
-def doubted_share(result: Result, chosen: Bool[np.ndarray, "sets genes"]) -> np.ndarray:
+def _doubted_share(result: Result, chosen: Bool[np.ndarray, "sets genes"]) -> np.ndarray:
     """Of the sampled edges from each set of genes, the share that the edge table doubts."""
-    if "sampled_probability" not in result.details:
-        return np.zeros(len(chosen))
-    sampled = result.details["sampled_probability"].to_pandas()
-    believed = result.edges.pivot(index="target", columns="source", values="confidence")
-    lost = (sampled - believed.reindex_like(sampled)).clip(lower=0)
+    doubted, total = (chosen @ doubted_edges(result)).T
+    return (doubted > _NOTABLE_DOUBT * total) * doubted / np.maximum(total, 1e-9)
+
+
+def doubted_edges(result: Result) -> Float[np.ndarray, "genes 2"]:
+    """How many sampled edges from each gene the edge table doubts, and how many there are."""
+    sampled = result.sampled_probability
+    lost = (sampled - result.confidence).clip(lower=0)
     by_source = pd.DataFrame({"lost": lost.sum(), "all": sampled.sum()})
     by_gene = by_source.set_axis(result.acting(by_source.index)).reindex(result.modelled.genes)
-    doubted, total = (chosen @ by_gene.fillna(0).to_numpy()).T
-    return (doubted > _NOTABLE_DOUBT * total) * doubted / np.maximum(total, 1e-9)
+    return by_gene.fillna(0).to_numpy()
 
 
 def _effects(
@@ -96,4 +101,5 @@ def _tried_genes(result: Result) -> Bool[np.ndarray, " genes"]:
     data = result.data
     shows = after_start(data) & ~np.isnan(data.values).all(axis=1)
     shown, listed = set(data.experiment[shows]), result.modelled.interventions
-    return np.isin(result.modelled.genes, [i.gene for i in listed if i.experiment in shown])
+    tried = [i.gene for i in listed if i.experiment in shown and i.remaining <= _MOST_LEFT]
+    return np.isin(result.modelled.genes, tried)

@@ -10,8 +10,8 @@ from scipy.special import logit
 
 import grnjax
 from grnjax.data.candidates import candidates
+from grnjax.methods.path.association import following_of
 from grnjax.methods.path.confidence import confidence_of
-from grnjax.methods.path.pairwise import pairwise_of
 from grnjax.methods.path.problem import problem_of
 
 TIMES = np.arange(12.0)
@@ -26,7 +26,17 @@ def read(logs, **options):
 
 def following(logs, **options):
     data = read(logs, **options)
-    return pairwise_of(data, data.concentrations(), np.arange(3)).following
+    return following_of(data, data.concentrations(), np.arange(3))
+
+
+def confidence(data, model_error, regulators, source):
+    """If the sampler is sure that this gene regulates both others."""
+    problem = problem_of(grnjax.LatentPath(), data, candidates(data, None, regulators))
+    calibration = problem.model.calibration._replace(model_error=model_error)
+    problem = replace(problem, model=replace(problem.model, calibration=calibration))
+    sampled = np.zeros(problem.sources.known.allowed.shape)
+    sampled[np.arange(3) != source, source] = 0.99
+    return confidence_of(problem, sampled, 0 * sampled + logit(problem.sources.usual))
 
 
 def test_a_slow_target_follows_its_regulator_and_not_the_other_way_round():
@@ -58,13 +68,15 @@ def test_under_model_error_an_edge_needs_a_direction_and_a_pair_that_moves_toget
 ):
     logs = np.random.default_rng(0).normal(0, 1, (4, len(TIMES), 3))
     logs[..., 1] = logs[..., 0]
-    data = read(logs)
-    problem = problem_of(grnjax.LatentPath(), data, candidates(data, None, regulators))
-    calibration = problem.model.calibration._replace(model_error=model_error)
-    problem = replace(problem, model=replace(problem.model, calibration=calibration))
-    sampled = np.zeros(problem.sources.known.allowed.shape)
-    sampled[1:, 0] = 0.99
-    found = confidence_of(problem, sampled, 0 * sampled + logit(problem.sources.usual))
+    found = confidence(read(logs), model_error, regulators, 0)
     assert found.probability[1, 0] == pytest.approx(expected, abs=0.01)
     assert found.selected[1, 0] == (expected > 0.9)
     assert found.probability[2, 0] > 0.98 if model_error < 0.2 else found.probability[2, 0] < 0.1
+
+
+def test_a_lead_in_time_gives_an_edge_its_direction():
+    phases = np.random.default_rng(0).uniform(0, 2 * np.pi, (8, 1, 3))
+    phases[..., 1] = phases[..., 0] - 0.45
+    data = read(np.sin(0.7 * TIMES[:, None] + phases))
+    forward, backward = (confidence(data, 0.6, None, source) for source in (0, 1))
+    assert forward.probability[1, 0] > 0.9 > 0.4 > backward.probability[0, 1]

@@ -10,6 +10,7 @@ from scipy.integrate import solve_ivp
 from scipy.stats import norm
 
 import grnjax
+from grnjax.data.scale import from_concentration, to_concentration
 from grnjax.models import exponential
 from tests.results.built import (
     DRAWS,
@@ -161,6 +162,13 @@ def test_like_adds_the_predicted_change_to_the_measured_course():
     np.testing.assert_allclose(changed[-1], [3, 1, 0], atol=1e-4)
 
 
+def test_like_starts_where_it_is_told_to():
+    times = np.linspace(0, 5, 12)
+    fit = hill_fit(dataset(2 + np.outer(times, np.ones(3)), times))
+    start = fit.simulate([0], like="e", initial={"A": 5})[0, 0]
+    np.testing.assert_allclose(start, [5, 2, 2], atol=1e-3)
+
+
 def test_like_takes_over_no_noise():
     times = np.linspace(0, 5, 30)
     values = 1 + np.random.default_rng(0).normal(0, 0.1, (30, 3))
@@ -260,12 +268,15 @@ def test_bad_requests_are_refused(options, message):
         hill_fit(noise_sd=0.1, process_sd=0.1).bands(**{"times": [1], **options})
 
 
-@pytest.mark.parametrize("confidence", [0.25, 1.0])
-def test_like_lets_a_target_follow_an_inhibitor_by_association_if_the_draws_are_doubted(confidence):
+@pytest.mark.parametrize(
+    ("confidence", "scale"), [(0.25, "linear"), (0.25, "neglog2"), (1.0, "linear")]
+)
+def test_like_lets_a_target_follow_an_inhibitor_if_the_draws_are_doubted(confidence, scale):
     """B is A squared in the data, and the draws have only an edge from C to A."""
     times = np.linspace(0, 5, 60)
     level = np.exp(times / 5)
-    whole = hill_fit(dataset(np.transpose([level, level**2, 3 - level]), times)).result
+    values = from_concentration(np.transpose([level, level**2, 3 - level]), scale)
+    whole = hill_fit(replace(dataset(None, times), values=values, scale=scale)).result
     pair = whole.edges["source"] + whole.edges["target"]
     edges = whole.edges.assign(confidence=0.04 * (pair == "AB") + confidence * (pair == "CA"))
     sampled = edges.assign(p=1.0 * (pair == "CA")).pivot(
@@ -273,7 +284,9 @@ def test_like_lets_a_target_follow_an_inhibitor_by_association_if_the_draws_are_
     )
     details = xr.Dataset({"sampled_probability": sampled.fillna(0)})
     fit = grnjax.Fit(replace(whole, edges=edges, details=details))
-    end = np.log(fit.simulate([5], like="e", inhibitors=["A"])[0, 0])
+    paths = fit.simulate([0, 5], like="e", inhibitors=["A"])[0].values
+    start, end = np.log(to_concentration(paths, scale))
+    np.testing.assert_allclose(start, np.log([1, 1, 2]), atol=0.01)
     # In logarithms A falls by 0.98, and B by twice that times the confidence. B also moves
     # 1.7 √0.04 of the way from its end, 2, to halfway between that and its mean, 1.
     change = -(1 - confidence) * (0.04 * 2 * 0.98 + 0.34 * 0.5)

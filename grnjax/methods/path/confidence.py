@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy.special import expit, logit
 
+from grnjax.methods.path.association import association
 from grnjax.methods.path.pairwise import ByEdge, ByPair
 from grnjax.methods.path.problem import Problem
 from grnjax.results.edges import LEAST_SUPPORT
@@ -17,6 +18,8 @@ _DOUBTED_ERRORS = 0.25, 0.35
 _SHARED, _STANDING = (0.45, 0.53, 0.7), (0, 0.75, 1)
 # The weight of the prior in the direction of an edge, against the sampler's 1 for each direction.
 _DIRECTION_COUNT = 2
+# In log odds of a direction: for all of the variance that it follows, and for an intervention.
+_LEAD_EVIDENCE, _TRIED_EVIDENCE = 10, 2
 # In log likelihood per known edge. Decisive known targets count whatever the model error.
 _TELLING_INFORMATION, _DECISIVE_INFORMATION = 0.45, (1, 2)
 
@@ -59,12 +62,14 @@ def _blended(problem: Problem, sampled: ByPair, prior_log_odds: ByPair) -> ByPai
     """
     sources, model = problem.sources, problem.model
     doubt = float(np.interp(model.calibration.model_error, _DOUBTED_ERRORS, (0, 1)))
-    association = problem.of_pairs(problem.pairwise.association(sources.usual))
+    alone = problem.of_pairs(
+        association(problem.following, problem.pairwise.changes, sources.usual)
+    )
     of_pair, of_regulon = (
         expit(_log_odds(each) + prior_log_odds - logit(sources.usual))
-        for each in (association, sources.regulons.probability)
+        for each in (alone, sources.regulons.probability)
     )
-    standing = np.maximum(_standing(problem, sampled, expit(prior_log_odds)), association)
+    standing = np.maximum(_standing(problem, sampled, expit(prior_log_odds)), alone)
     information = sources.regulons.information
     telling = min(information / _TELLING_INFORMATION, 1)
     say = max(doubt * telling**2, float(np.interp(information, _DECISIVE_INFORMATION, (0, 1))))
@@ -77,13 +82,17 @@ def _blended(problem: Problem, sampled: ByPair, prior_log_odds: ByPair) -> ByPai
 def _standing(problem: Problem, sampled: ByPair, prior: ByPair) -> ByPair:
     """A model in error finds edges that only stand in for causes that were not measured.
 
-    An edge then stands as far as its pair moves together. If it could run either way, the model
-    knows little of its direction. A latent activity is itself the cause that was not measured.
+    An edge then stands as far as its pair moves together. If it could run either way, the sampler
+    alone cannot settle its direction: it takes the prior, a lead in time, or an intervention on the
+    source. A latent activity is itself the cause that was not measured.
     """
-    transcripts = problem.sources.transcripts
+    data, transcripts = problem.data, problem.sources.transcripts
     measured, direction = np.flatnonzero(transcripts >= 0), np.ones_like(sampled)
     among = np.ix_(transcripts[measured], measured)
-    expected = (prior * problem.sources.known.allowed[:, : prior.shape[1]])[among] + 1e-12
+    tried = np.isin(transcripts, data.gene_indices([each.gene for each in data.interventions]))
+    evidence = _LEAD_EVIDENCE * problem.of_pairs(problem.following) ** 2 + _TRIED_EVIDENCE * tried
+    allowed = problem.sources.known.allowed[:, : len(transcripts)]
+    expected = (allowed * prior * np.exp(evidence))[among] + 1e-12
     votes = sampled[among] + _DIRECTION_COUNT * expected / (expected + expected.T)
     direction[among] = votes / (votes + votes.T)
     standing = direction * np.interp(problem.of_pairs(problem.pairwise.shared), _SHARED, _STANDING)

@@ -16,11 +16,12 @@ from grnjax.data.readers.half_lives import HalfLives
 from grnjax.data.sampling import typical_gap
 from grnjax.data.scale import LOG_SCALES
 from grnjax.errors import listing, require, unknown_name
+from grnjax.methods.path.association import following_of
 from grnjax.methods.path.calibration import FIRST_MODEL_ERROR
 from grnjax.methods.path.design import Calibration, Design, PathModel, Scale
 from grnjax.methods.path.grid import rounded_up, substeps_for
 from grnjax.methods.path.layout import Layout, by_node, by_sample, layout_of
-from grnjax.methods.path.pairwise import Pairwise, pairwise_of
+from grnjax.methods.path.pairwise import ByPair, Pairwise, pairwise_of
 from grnjax.methods.path.priors import priors_with
 from grnjax.methods.path.rough import Levels, Rough, rough_of
 from grnjax.methods.path.scales import linear_scale, log_scale
@@ -56,6 +57,8 @@ class Problem:
     layout: Layout
     rough: Rough
     pairwise: Pairwise
+    following: ByPair
+    """With the regulators of `pairwise`."""
     batches: tuple[str, ...]
     batch_contrasts: Float[np.ndarray, "batches contrasts"]
 
@@ -164,7 +167,7 @@ def problem_of(
     )
     return Problem(
         *(data, modelled, sources, columns, settings, model, scales, units),
-        *(layout, rough, pairwise, batches, contrasts),
+        *(layout, rough, pairwise, following_of(modelled, smooth, read), batches, contrasts),
     )
 
 

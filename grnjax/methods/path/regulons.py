@@ -13,8 +13,9 @@ from jaxtyping import Bool, Float, Int
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from grnjax.data.correlation import standardised
 from grnjax.data.dataset import Dataset
-from grnjax.methods.path.pairwise import ByPair, standardised
+from grnjax.methods.path.pairwise import ByPair
 from grnjax.methods.path.rough import Levels
 from grnjax.methods.path.scales import logarithms
 
@@ -55,7 +56,7 @@ def regulons_of(
     pairwise: ByPair,
 ) -> Regulons:
     """`transcripts` is -1 for an unmeasured regulator, and `pairwise` is a probability."""
-    means = pd.DataFrame(logarithms(levels)).groupby([data.experiment, data.time]).mean()
+    means = data.by_point(logarithms(levels)).mean()
     straying = _straying(means, known, sign, transcripts)
     if known.sum() < _FEWEST_KNOWN:
         nothing = np.zeros(known.shape)

@@ -64,9 +64,6 @@ def _with_judgements(result: Result, edges: pd.DataFrame) -> pd.DataFrame:
 
 
 def _monte_carlo_error(result: Result, edges: pd.DataFrame) -> np.ndarray:
-    """0 where the method states none."""
-    if "probability_error" not in result.details:
-        return np.zeros(len(edges))
-    error = result.details["probability_error"].transpose("target", "source")
-    row, column = (error.indexes[end].get_indexer(edges[end]) for end in error.dims)
-    return np.where(column < 0, 0, error.values[row, column])
+    error = result.probability_error
+    row, column = (ends.get_indexer(edges[ends.name]) for ends in error.axes)
+    return np.where(column < 0, 0, error.to_numpy()[row, column])
