@@ -18,7 +18,7 @@ def summary_edges(result: Result, summary: Summary) -> pd.DataFrame:
         return edge_weights(model.assign(weight=values), result, result.edges).values
 
     weight = by_edge(model["weight"])
-    strength = by_edge(model["strength"])
+    strength = by_edge(model.get("strength", abs(model["weight"])))
     table = result.edges.assign(
         sign=np.where(weight == 0, result.edges["sign"], np.sign(weight)).astype(int),
         confidence=strength / (strength.max() or 1),
