@@ -250,16 +250,16 @@ def _question(
     shape = courses, genes, draws // courses, len(times) - 1
     # One chain's draws share more than the data tell, and would seem to foresee each other.
     chain = np.asarray(plain.models.coords.get("chain", 0))
-    fields: Any = (
-        plain.dynamics,
-        signs,
-        chain if len(np.unique(chain)) >= _ENOUGH_CHAINS else np.arange(draws),
-        replace(noise, measurement_sd=error),
-        plain.models["decay"].mean("model").values,
-        times - times[0],
-        np.random.default_rng(seed).standard_normal(shape, np.float32),
-    )
-    return Question(*fields)
+    fields: dict[str, Any] = {
+        "dynamics": plain.dynamics,
+        "signs": signs,
+        "family": chain if len(np.unique(chain)) >= _ENOUGH_CHAINS else np.arange(draws),
+        "noise": replace(noise, measurement_sd=error),
+        "decay": plain.models["decay"].mean("model").values,
+        "times": times - times[0],
+        "normals": np.random.default_rng(seed).standard_normal(shape, np.float32),
+    }
+    return Question(**fields)
 
 
 def _bits(

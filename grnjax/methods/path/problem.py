@@ -166,8 +166,20 @@ def problem_of(
         signed_stimuli=bool(known.sign[:, len(sources.acting) :].any()),
     )
     return Problem(
-        *(data, modelled, sources, columns, settings, model, scales, units),
-        *(layout, rough, pairwise, following_of(modelled, smooth, read), batches, contrasts),
+        data=data,
+        modelled=modelled,
+        sources=sources,
+        columns=columns,
+        settings=settings,
+        model=model,
+        scales=scales,
+        units=units,
+        layout=layout,
+        rough=rough,
+        pairwise=pairwise,
+        following=following_of(modelled, smooth, read),
+        batches=batches,
+        batch_contrasts=contrasts,
     )
 
 

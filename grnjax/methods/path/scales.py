@@ -30,14 +30,14 @@ def linear_scale(levels: Levels, regulators: Int[np.ndarray, " regulators"]) -> 
     typical = np.maximum(np.sqrt(np.nanmean(levels**2, axis=0)), _LOWEST_LEVEL)
     low = np.maximum(np.nanquantile(levels[:, regulators], 0.01, axis=0), _LOWEST_LEVEL)
     ones = np.ones_like(low)
-    fields: Any = (
-        typical,
-        np.full_like(typical, LINEAR_KNEE),
-        1 / typical,
-        np.array([low, ones]),
-        ones,
-    )
-    return Scale(*fields)
+    fields: dict[str, Any] = {
+        "typical": typical,
+        "knee": np.full_like(typical, LINEAR_KNEE),
+        "unit": 1 / typical,
+        "threshold_range": np.array([low, ones]),
+        "steepness": ones,
+    }
+    return Scale(**fields)
 
 
 def log_scale(levels: Levels, regulators: Int[np.ndarray, " regulators"], measured: int) -> Scale:
@@ -48,11 +48,11 @@ def log_scale(levels: Levels, regulators: Int[np.ndarray, " regulators"], measur
     bounds = np.maximum(np.nanquantile(logs, [0.01, 0.99], axis=0), [[0.2], [0.4]])
     width = np.maximum(bounds[1] - bounds[0], 0.01)
     unit = np.median(width[:measured])
-    fields: Any = (
-        typical,
-        knee / typical,
-        unit * np.hypot(1, knee / typical),
-        bounds[:, regulators] / unit,
-        np.minimum(_STEEPEST, _USUAL_LOG_RANGE / width[regulators]),
-    )
-    return Scale(*fields)
+    fields: dict[str, Any] = {
+        "typical": typical,
+        "knee": knee / typical,
+        "unit": unit * np.hypot(1, knee / typical),
+        "threshold_range": bounds[:, regulators] / unit,
+        "steepness": np.minimum(_STEEPEST, _USUAL_LOG_RANGE / width[regulators]),
+    }
+    return Scale(**fields)

@@ -150,8 +150,14 @@ def knowledge_of(
     flexible = np.argwhere(known.evidence)
     room = max(_FEWEST_LISTED, 1 << len(flexible).bit_length())
     flexible = np.vstack([flexible, np.tile([regulators[0], 0], (room - len(flexible), 1))])
-    fields: Any = (
-        *(known.allowed, known.required, informed, logit(probability), positive),
-        *(logit(usual), known.evidence, flexible.T),
-    )
-    return Knowledge(*fields), columns
+    fields: dict[str, Any] = {
+        "allowed": known.allowed,
+        "required": known.required,
+        "informed": informed,
+        "log_odds": logit(probability),
+        "positive_share": positive,
+        "usual_log_odds": logit(usual),
+        "evidence": known.evidence,
+        "flexible": flexible.T,
+    }
+    return Knowledge(**fields), columns

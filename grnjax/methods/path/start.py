@@ -26,14 +26,14 @@ def start_of(problem: Problem) -> Unknowns:
         np.full(held.shape, each) for each in (medians["threshold_odds"], medians["hill"], 0)
     ]
     log_scalars = np.array([medians[name] for name in SCALARS])
-    pooled: Any = (
-        log_scalars,
-        np.log(priors.USUAL_SPREAD),
-        np.full(count, known.expected_log_odds),
-        np.array(0.5),
-        np.full(len(design.delays), 1 / len(design.delays)),
-        np.ones((2, MOST_EVIDENCE)),
-    )
+    pooled: dict[str, Any] = {
+        "log_scalars": log_scalars,
+        "log_spread": np.log(priors.USUAL_SPREAD),
+        "source_log_odds": np.full(count, known.expected_log_odds),
+        "positive_share": np.array(0.5),
+        "delay_share": np.full(len(design.delays), 1 / len(design.delays)),
+        "trust": np.ones((2, MOST_EVIDENCE)),
+    }
     kinetics = np.zeros((genes, len(KINETICS) + design.batch.shape[-1]))
     kinetics[:, : len(KINETICS)] = log_scalars[: len(KINETICS)]
     kinetics[~design.is_gene] = 0
@@ -41,10 +41,16 @@ def start_of(problem: Problem) -> Unknowns:
     kinetics[given, KINETICS.index("decay")] = design.known_log_decay[given]
     loading = np.zeros_like(design.depth[..., 0])
     loading[problem.layout.places] = problem.rough.loading
-    regulator = np.where(held != 0, regulator, -1)
-    edges: Any = regulator, held, Response(*response), weight[:, count:], np.full(genes, _WEAK)
-    rest: Any = kinetics, design.rough_level[..., design.regulators], loading, Pooled(*pooled)
-    return Unknowns(Edges(*edges), *rest)
+    edges: dict[str, Any] = {
+        "regulator": np.where(held != 0, regulator, -1),
+        "weight": held,
+        "response": Response(*response),
+        "stimulus_weight": weight[:, count:],
+        "intercept": np.full(genes, _WEAK),
+    }
+    activity = design.rough_level[..., design.regulators]
+    rest: dict[str, Any] = {"kinetics": kinetics, "activity": activity, "loading": loading}
+    return Unknowns(edges=Edges(**edges), pooled=Pooled(**pooled), **rest)
 
 
 def _log_median(prior: Distribution) -> float:
