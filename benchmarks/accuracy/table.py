@@ -17,8 +17,8 @@ from benchmarks.baselines.correlation import correlation_edges
 from benchmarks.baselines.forest import forest_edges
 from benchmarks.common import parser, write_json
 from benchmarks.datasets import DREAM, GROUPS, INFORMED, Case, cases
+from grnjax.method_names import METHODS
 
-METHODS = {"path": "LatentPath", "slope": "SlopeMatching", "netgenerator": "NetGenerator"}
 BASELINES = ("correlation", "forest")
 SHORT = {
     "path": {"warmup": 64, "max_sweeps": 64},
@@ -53,7 +53,7 @@ def ranking(
         of_stimuli = edges.query("selected and source_type == 'stimulus'")
         edges.attrs = {
             "trusted": fit.diagnosis.findings[0].ok,
-            "model_error": fit.diagnosis.figures.get("model_error", np.nan),
+            "model_error": fit.result.model_error,
             "stimulus_targets": np.sum(~of_stimuli["target"].isin(case.regulators or ())),
             "half_life": float(np.log(2) / fit.result.draws["decay"].median()),
         }

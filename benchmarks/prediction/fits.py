@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 
 import grnjax
-from benchmarks.accuracy.table import METHODS, SHORT
+from benchmarks.accuracy.table import SHORT
 from benchmarks.common import parser
 from grnjax.data.selection import ready_for_inference
+from grnjax.method_names import METHODS
 from grnjax.results.result import Method
 
 

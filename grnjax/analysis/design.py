@@ -58,7 +58,7 @@ def unlabelled(data: Dataset) -> list[str]:
 
 
 class Points(NamedTuple):
-    """The distinct experiments and times of a dataset, in order."""
+    """The distinct experiments and times of a dataset."""
 
     experiment: np.ndarray
     time: Float[np.ndarray, " points"]

@@ -15,11 +15,11 @@ def surrogate_data(data: Dataset, regulators: Sequence[str], rng: np.random.Gene
 
     That keeps their values, noise and smoothness. Interventions go with the course that had them.
     """
-    cells = pd.Series(data.time).groupby([pd.factorize(data.experiment)[0], data.time])
-    cell, replicate, sizes = cells.ngroup().values, cells.cumcount().values, cells.size()
+    cell, sizes = data.points, np.bincount(data.points)
+    replicate = pd.Series(cell).groupby(cell).cumcount().to_numpy()
     rows = np.zeros((len(sizes), sizes.max()), int)
     rows[cell, replicate] = np.arange(len(cell))
-    lengths = np.bincount(sizes.index.get_level_values(0))
+    lengths = pd.Series(cell).groupby(data.experiment, sort=False).nunique().to_numpy()
     firsts = np.cumsum(lengths) - lengths
 
     normalized, values, moved = data.normalized(), np.array(data.values), {}
@@ -34,7 +34,7 @@ def surrogate_data(data: Dataset, regulators: Sequence[str], rng: np.random.Gene
             phase = (np.arange(length) + slide) % period
             own = firsts[alike, None] + np.arange(length)
             taken[own] = firsts[donor[alike], None] + np.minimum(phase, period - phase)
-        source = rows[taken[cell], replicate % sizes.values[taken[cell]]]
+        source = rows[taken[cell], replicate % sizes[taken[cell]]]
         values[:, gene] = normalized[source, gene] * depth
         moved[name] = dict(zip(np.array(data.experiments)[donor], data.experiments, strict=True))
     interventions = tuple(

@@ -15,7 +15,7 @@ from grnjax.data.correlation import correlations
 from grnjax.data.dataset import Dataset
 from grnjax.results.bands import central_band
 from grnjax.results.result import Finding, Result
-from grnjax.results.scenario import after_start, plain_experiments
+from grnjax.results.scenario import plain_experiments
 from grnjax.results.unseen import unseen_of
 
 BAND = 0.9
@@ -60,7 +60,7 @@ def predictions_of(result: Result, data: Dataset, fold: Fold, seed: int) -> pd.D
 
     seen = pd.DataFrame(result.data.normalized())
     plain = np.isin(result.data.experiment, plain_experiments(result.data))
-    starts = plain & ~after_start(result.data)
+    starts = plain & ~result.data.after_start
     at_rest = seen[starts if starts.any() else plain].mean().fillna(seen.mean()).to_numpy()
     columns = {
         "measured": unseen.measured.copy(),

@@ -12,8 +12,8 @@ import typer
 
 import grnjax
 from grnjax.errors import InputError, listing, require
+from grnjax.method_names import METHODS
 
-METHODS = {"path": "LatentPath", "slope": "SlopeMatching", "netgenerator": "NetGenerator"}
 DEFAULT_METHOD = "path"
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 CONFUSABLE = 0.9
 """Two regulators whose courses are correlated this strongly are hard to tell apart."""
-_FEWEST_SHARED = 5
+# Of a short series, and of a long one.
+_FEWEST_SHARED = 3, 5
 
 
 def standardised(values: ArrayLike) -> Float[np.ndarray, "rows columns"]:
@@ -27,5 +28,6 @@ def correlations(one: ArrayLike, other: ArrayLike) -> Float[np.ndarray, "one oth
     count = np.maximum(shared, 1)
     mean_x, mean_y = x.T @ has_y / count, has_x.T @ y / count
     variances = (x.T**2 @ has_y / count - mean_x**2) * (has_x.T @ y**2 / count - mean_y**2)
-    usable = (shared >= min(_FEWEST_SHARED, len(x))) & (variances > 1e-12)
+    enough = min(np.clip(len(x) - 2, *_FEWEST_SHARED), len(x))
+    usable = (shared >= enough) & (variances > 1e-12)
     return usable * (x.T @ y / count - mean_x * mean_y) / np.sqrt(np.maximum(variances, 1e-12))

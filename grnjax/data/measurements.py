@@ -145,6 +145,22 @@ class Measurements:
         return np.unique(places, axis=0, return_inverse=True)[1]
 
     @cached_property
+    def after_start(self) -> Bool[np.ndarray, " samples"]:
+        """All but the first samples of each course."""
+        first = pd.Series(self.time).groupby(self.experiment).transform("min").to_numpy()
+        return (self.time > first) | np.isin(self.experiment, self.steady)
+
+    @cached_property
+    def least_left(self) -> Float[np.ndarray, " genes"]:
+        """The lowest share of each gene that an intervention with a measured outcome leaves."""
+        shown = set(self.experiment[self.after_start & ~np.isnan(self.values).all(axis=1)])
+        left = np.ones(len(self.genes))
+        for each in self.interventions:
+            if each.experiment in shown:
+                np.minimum.at(left, self.genes.index(each.gene), each.remaining)
+        return left
+
+    @cached_property
     def doses(self) -> Shaped[np.ndarray, "samples stimuli"]:
         """Those that held up to each sample."""
         samples = zip(self.experiment, self.time, strict=True)

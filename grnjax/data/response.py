@@ -10,18 +10,11 @@ from scipy import stats
 
 from grnjax.data.batches import linked_batches
 from grnjax.data.measurements import Course, Measurements
+from grnjax.data.scale import LOG_SCALES
 from grnjax.data.variances import moderated, roughness, typical_spread
 from grnjax.errors import require
 
 PerGene = Float[np.ndarray, " genes"]
-_LOG2_FACTORS = {
-    "log2": 1.0,
-    "log2p1": 1.0,
-    "neglog2": -1.0,
-    "log10": np.log2(10),
-    "ln": 1 / np.log(2),
-    "log1p": 1 / np.log(2),
-}
 
 
 class Cells(NamedTuple):
@@ -92,8 +85,8 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 def _log2(data: Measurements) -> Float[np.ndarray, "samples genes"]:
     """On a log scale, noise is alike across genes, and no gene's unit matters."""
     values = data.normalized()
-    if data.scale is None or data.scale in _LOG2_FACTORS:
-        return values * _LOG2_FACTORS.get(data.scale or "log2", 1.0)
+    if data.scale is None or data.scale in LOG_SCALES:
+        return values * (LOG_SCALES["log2"].unit / LOG_SCALES[data.scale or "log2"].unit)
     if data.scale == "counts":
         return np.log2(values + 1)
     top = np.fmax.reduce(values, axis=0)

@@ -1,6 +1,8 @@
 """The scales that expression values come in, and the way to concentrations and back."""
 
 from collections.abc import Callable, Sequence
+from math import log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +23,23 @@ _CONVERSIONS: dict[str, tuple[Conversion, Conversion]] = {
     "counts": (np.asarray, np.asarray),
 }
 SCALES = tuple(_CONVERSIONS)
-LOG_SCALES = ("log2", "log10", "ln", "log2p1", "log1p", "neglog2")
+
+
+class LogScale(NamedTuple):
+    """A value is `unit` × ln(concentration + `pseudocount`)."""
+
+    unit: float
+    pseudocount: float = 0.0
+
+
+LOG_SCALES = {
+    "log2": LogScale(1 / log(2)),
+    "log10": LogScale(1 / log(10)),
+    "ln": LogScale(1.0),
+    "log2p1": LogScale(1 / log(2), 1.0),
+    "log1p": LogScale(1.0, 1.0),
+    "neglog2": LogScale(-1 / log(2)),
+}
 
 
 def to_concentration(values: np.ndarray, scale: str) -> np.ndarray:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +10,7 @@ from jaxtyping import Bool
 
 from grnjax.data.measurements import Measurements
 from grnjax.data.response import response
-from grnjax.errors import InputError, listing, require, unknown_name
+from grnjax.errors import InputError, listing, require, require_count, unknown_name
 
 log = logging.getLogger("grnjax")
 
@@ -35,10 +34,8 @@ def chosen_genes(
     cut_offs = {column: most for column, most in given.items() if most is not None}
     if top is None and min_fold_change is None and not cut_offs:
         return chosen
-    require(
-        top is None or (isinstance(top, Integral) and top >= 1),
-        f"top must be a whole number of at least 1, not {top!r}.",
-    )
+    if top is not None:
+        require_count("top", top, 1)
     table = response(data)
     table = table[table.index.isin(chosen) & (table["statistic"] > 0)]
     if min_fold_change is not None:

@@ -4,7 +4,7 @@ Each process takes an equal share. On devices it runs in batches, sharded over t
 `vmap` within each. On a CPU each lane is its own call of one compiled function, a thread per core.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any
@@ -50,7 +50,7 @@ class Lanes:
 
     def _map_here(self, work: Callable[[PyTree], PyTree], items: PyTree, own: np.ndarray) -> PyTree:
         if self._mesh is None:
-            return stacked(_in_threads(lambda lane: work(taken(items, lane)), own, self.width))
+            return stacked(list(in_threads(lambda lane: work(taken(items, lane)), own, self.width)))
         split = NamedSharding(self._mesh, _SPLIT)
         # Repeats fill a short batch, since another shape would be compiled anew.
         batches = np.resize(own, (_groups(len(own), self.width), self.width))
@@ -82,7 +82,9 @@ def _mesh() -> Mesh:
     return Mesh(np.array(hardware.usable_devices()), ("lanes",))
 
 
-def _in_threads(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> list[Any]:
+def in_threads(
+    work: Callable[[Any], Any], items: Iterable[Any], threads: int
+) -> Generator[Any, None, None]:
     """Under the caller's precision and default device, which JAX keeps for each thread."""
     wide, device = jax.enable_x64.value, jax.default_device.value
 
@@ -92,7 +94,7 @@ def _in_threads(work: Callable[[Any], Any], items: Iterable[Any], threads: int) 
 
     pool = ThreadPoolExecutor(threads)
     try:
-        return list(pool.map(with_settings, items))
+        yield from pool.map(with_settings, items)
     finally:
         # On Ctrl-C, do not start what is still queued.
         pool.shutdown(cancel_futures=True)

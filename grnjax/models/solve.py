@@ -1,5 +1,6 @@
 """Solves one model of any `Dynamics` to a tight tolerance, with diffrax."""
 
+import diffrax
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
@@ -18,8 +19,6 @@ def solve(
     times: Float[Array, " times"],
 ) -> tuple[Float[Array, "times genes"], Bool[Array, ""]]:
     """The levels at the ascending `times`, and whether the solve succeeded."""
-    import diffrax  # It takes a third of a second, and most runs never need it.
-
     conditions = jax.tree.map(jnp.asarray, conditions)
     switches, doses = conditions.schedule
 

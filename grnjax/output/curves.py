@@ -38,8 +38,8 @@ def usual_summary(result: Result) -> Summary:
 
 def fitted_experiments(result: Result) -> list[str]:
     """All but a control that the method subtracted."""
-    fitted = result.details.coords.get("experiment")
-    return list(result.data.experiments if fitted is None else fitted.values.tolist())
+    left_out = result.data.control if result.subtracts_control else None
+    return [name for name in result.data.experiments if name != left_out]
 
 
 def split_experiments(result: Result, experiments: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -72,8 +72,9 @@ def _following(
 
 
 def _fading(confidence: Float[np.ndarray, "sources genes"], strength: ByGene) -> ByGene:
+    """A sure target goes the way of its regression, and not towards a mean."""
     shares = (
-        strength[hit] * np.minimum(_FADING * np.sqrt(_reach(confidence, hit)), 1)
+        strength[hit] * np.minimum(_FADING * np.sqrt(_reach(confidence, hit)), 1 - confidence[hit])
         for hit in np.flatnonzero(strength).tolist()
     )
     return np.max(list(shares), axis=0)

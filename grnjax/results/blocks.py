@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from grnjax.engine.hardware import on_accelerator, usable_cores
+from grnjax.engine.lanes import in_threads
 from grnjax.engine.programs import compiled_call
 from grnjax.engine.progress import progress_bar
 
@@ -39,29 +39,24 @@ def by_draw(
     leaves = jax.tree.leaves(tasks[0].draws[0])
     count, block = len(leaves[0]), _block_size(leaves)
     ends = np.cumsum([len(task.rows) for task in tasks])
-    outcome, device = np.empty((count, ends[-1], genes)), jax.default_device.value
+    outcome = np.empty((count, ends[-1], genes))
 
     def run(piece: tuple[int, int]) -> None:
         number, first = piece
         (draws, shared, rows), end = tasks[number], ends[number]
         lanes = np.minimum(first + np.arange(block), count - 1)
         some = jax.tree.map(lambda leaf: leaf[lanes], draws)
-        # JAX keeps this setting for each thread.
-        with jax.default_device(device):
-            padded = computed(_in_lockstep, work, some, shared)
+        padded = computed(_in_lockstep, work, some, shared)
         outcome[first : first + block, end - len(rows) : end] = padded[
             : count - first, rows, :genes
         ]
 
     pieces = [(number, first) for number in range(len(tasks)) for first in range(0, count, block)]
     run(pieces[0])  # It compiles for the others.
-    pool = ThreadPoolExecutor(1 if on_accelerator() else usable_cores())
-    try:
-        with progress_if_slow(label, len(pieces) - 1) as advance:
-            for _ in pool.map(run, pieces[1:]):
-                advance()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    finished = in_threads(run, pieces[1:], 1 if on_accelerator() else usable_cores())
+    with closing(finished), progress_if_slow(label, len(pieces) - 1) as advance:
+        for _ in finished:
+            advance()
     return outcome
 
 

@@ -15,7 +15,6 @@ from grnjax.models.dynamics import Dynamics
 from grnjax.models.exponential import Legs, smooth_path
 from grnjax.models.noise import Noise
 from grnjax.models.registry import DYNAMICS
-from grnjax.models.solve import solve
 from grnjax.models.stochastic import random_path
 from grnjax.results.blocks import Task, by_draw, computed, padded
 from grnjax.results.measurement import noise_of, on_data_scale, typical_interval
@@ -152,6 +151,9 @@ def smooth_values(
 
 def precise_levels(result: Result, ensemble: Ensemble, times: Times) -> Paths:
     """Of a single model. If it is too stiff for diffrax, the exponential steps take over."""
+    # Importing diffrax takes a third of a second, and most runs never need it.
+    from grnjax.models.solve import solve
+
     _, batch, initial, conditions, start = ensemble
     distinct, position = np.unique(times, return_inverse=True)
     model = jax.tree.map(lambda leaf: leaf[0], batch)

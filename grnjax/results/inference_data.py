@@ -1,14 +1,13 @@
 """A result in the groups that ArviZ expects."""
 
 import logging
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from grnjax.data.dataset import Dataset
-from grnjax.errors import require, require_seed
+from grnjax.errors import require_count, require_seed
 from grnjax.results.edges import edge_weights
 from grnjax.results.predictive import predictive_values
 from grnjax.results.result import Result
@@ -26,10 +25,8 @@ def to_datatree(
 ) -> xr.DataTree:
     """Slots become one weight per edge; of a very large fit, only the best edges'."""
     require_seed(seed)
-    require(
-        draws is None or (isinstance(draws, Integral) and draws >= 1),
-        "draws must be a whole number, at least 1.",
-    )
+    if draws is not None:
+        require_count("draws", draws, 1)
     data, length = result.data, result.draws.sizes["draw"]
     picks = np.linspace(0, length - 1, min(draws or length, length)).round().astype(int)
     kept = result.draws if draws is None else result.draws.isel(draw=picks)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-import pandas as pd
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
 from grnjax.data.activities import activity_name
 from grnjax.data.dataset import Dataset
@@ -89,12 +88,6 @@ def unseen_culture(
 def courses(data: Dataset) -> list[str]:
     steady = set(data.steady)
     return [name for name in data.experiments if name not in steady]
-
-
-def after_start(data: Dataset) -> Bool[np.ndarray, " samples"]:
-    """All but the first samples of each course."""
-    first = pd.Series(data.time).groupby(data.experiment).transform("min").to_numpy()
-    return (data.time > first) | np.isin(data.experiment, data.steady)
 
 
 def plain_experiments(data: Dataset) -> list[str]:

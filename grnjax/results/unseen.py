@@ -10,7 +10,7 @@ from grnjax.errors import InputError, require, unknown_name
 from grnjax.results.measurement import Samples, as_measured, comparable_values, control_drift
 from grnjax.results.replay import Replay, replay_as
 from grnjax.results.result import Result
-from grnjax.results.scenario import after_start, unseen_culture
+from grnjax.results.scenario import unseen_culture
 from grnjax.results.simulation import affordable_draws, chosen_models
 
 
@@ -28,7 +28,7 @@ def unseen_of(result: Result, other: Dataset, draws: int, *, same_depth: bool = 
         isinstance(other, Dataset), "The data must be a Dataset: pass them through grnjax.read."
     )
     values = _on_fitted_scale(result.data, other, same_depth) - control_drift(result, other)
-    at_start = ~after_start(other)[:, None]
+    at_start = ~other.after_start[:, None]
     means = pd.DataFrame(np.where(at_start, values, np.nan)).groupby(other.experiment).mean()
     cultures = {
         name: unseen_culture(result, other, name, means.loc[name].to_numpy())

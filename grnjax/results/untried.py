@@ -11,7 +11,7 @@ from grnjax.data.design import Conditions
 from grnjax.results.ensemble import COARSE, Paths, Times, smooth_values
 from grnjax.results.measurement import corrected_values
 from grnjax.results.result import Result
-from grnjax.results.scenario import Culture, after_start
+from grnjax.results.scenario import Culture
 
 # In a gene's measured sd: how far it may be off, and the predicted change that brings half of that.
 _UNFORESEEN, _HALF_REACHED = 2.0, 0.2
@@ -36,7 +36,7 @@ def untried_shifts(
     With `rng`, the genes that are reached also get random errors. A regulator goes to levels that
     the data may never have shown, where the draws agree with each other more than with the cell.
     """
-    hit = (np.array([each.left for each in cultures]) < 1) & ~_tried_genes(result)
+    hit = np.array([each.left for each in cultures]) < _tried_down_to(result)
     if not hit.any():
         return None
     doubted, count = _doubted_share(result, hit), models.sizes["model"]
@@ -77,11 +77,11 @@ def _effects(
     result: Result, models: xr.Dataset, cultures: Sequence[Culture], times: Sequence[Times]
 ) -> Paths:
     """What the untried interventions change. A gene's own knockout is no extrapolation."""
-    tried = _tried_genes(result)
+    tried = _tried_down_to(result)
 
     def without(conditions: Conditions) -> Conditions:
         schedule, *shares = conditions
-        return Conditions(schedule, *(np.where(tried, each, 1) for each in shares))
+        return Conditions(schedule, *(np.maximum(each, tried) for each in shares))
 
     untouched = [
         c._replace(
@@ -96,10 +96,7 @@ def _effects(
     return np.nan_to_num(changed - plain) * np.repeat(made, [len(each) for each in times], axis=0)
 
 
-def _tried_genes(result: Result) -> Bool[np.ndarray, " genes"]:
-    """Those with an intervention whose outcome was measured, which a held-out one's is not."""
-    data = result.data
-    shows = after_start(data) & ~np.isnan(data.values).all(axis=1)
-    shown, listed = set(data.experiment[shows]), result.modelled.interventions
-    tried = [i.gene for i in listed if i.experiment in shown and i.remaining <= _MOST_LEFT]
-    return np.isin(result.modelled.genes, tried)
+def _tried_down_to(result: Result) -> Float[np.ndarray, " genes"]:
+    """The share of each gene's effect below which a prediction extrapolates."""
+    left = result.modelled.least_left
+    return np.where(left > _MOST_LEFT, left, 0)

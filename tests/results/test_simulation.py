@@ -10,6 +10,7 @@ from scipy.integrate import solve_ivp
 from scipy.stats import norm
 
 import grnjax
+from grnjax.data.design import Intervention
 from grnjax.data.scale import from_concentration, to_concentration
 from grnjax.models import exponential
 from tests.results.built import (
@@ -305,3 +306,16 @@ def test_like_takes_over_no_outlier_that_the_fit_discounted():
         for each in (whole, replace(whole, details=weight))
     )
     assert discounted < 2.05 < 2.3 < plain
+
+
+def test_a_mild_knockdown_in_the_data_is_tried_as_far_as_it_went():
+    data = replace(dataset(), interventions=(Intervention("e", "A", 0.7),))
+    whole = hill_fit(data, **wiring((A, B, 4.0))).result
+    sampled = xr.Dataset({"sampled_probability": 1 + 0 * whole.confidence})
+    doubted = replace(whole, edges=whole.edges.assign(confidence=0.0), details=sampled)
+    fitted, again, knocked_out = (
+        grnjax.Fit(each).simulate([30], experiment="e", knockouts=genes)[0, 0, B]
+        for each, genes in ((whole, ()), (doubted, ()), (doubted, ["A"]))
+    )
+    assert 1.2 < fitted < 2.8
+    np.testing.assert_allclose([again, knocked_out], fitted, atol=0.01)

@@ -16,8 +16,7 @@ from grnjax.methods.netgenerator.diagnosis import diagnose
 from grnjax.methods.netgenerator.lbfgs import pick
 from grnjax.methods.netgenerator.problem import Problem, disagreement
 from grnjax.methods.netgenerator.search import Outcome
-from grnjax.methods.netgenerator.standardise import Units
-from grnjax.methods.units import dose_units
+from grnjax.methods.units import Units, dose_units
 from grnjax.results.edges import INTERVAL, edge_table
 from grnjax.results.result import Diagnosis, Result
 from grnjax.results.scenario import Scenario

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from grnjax.methods.netgenerator.refit import Refit, Scales, Setting
+from grnjax.methods.netgenerator.standardise import USUAL_NOISE
 from grnjax.methods.netgenerator.submodel import Fitted
 
 SMALLEST_VARIANCE = 0.005**2
@@ -50,7 +51,7 @@ def _noise(squares: Array, freedom: Array, setting: Setting) -> Array:
     """Each gene's residual variance, drawn towards the others' and never below its replicates'."""
     measured = setting.problem.measured
     replicated = measured.replicate_variance > 0
-    unit = jnp.where(replicated, measured.replicate_variance, 0.05**2)
+    unit = jnp.where(replicated, measured.replicate_variance, USUAL_NOISE**2)
     squares /= unit
     informative = jnp.abs(setting.courses).max(axis=(0, 1)) > 0
 

@@ -1,7 +1,5 @@
 """From time courses and settings to the `Problem` that the compiled search solves."""
 
-from typing import NamedTuple
-
 import numpy as np
 from jaxtyping import Float
 
@@ -11,16 +9,11 @@ from grnjax.methods.netgenerator.courses import TimeCourses
 from grnjax.methods.netgenerator.problem import Grid, Layout, Measurements, Problem, Rules
 from grnjax.methods.netgenerator.scales import PRIOR_STRENGTH, SMALLEST_VARIANCE
 from grnjax.methods.netgenerator.settings import MOST_CONNECTIONS, NetGeneratorSettings
+from grnjax.methods.units import Units
 
 USUAL_NOISE = 0.05
 # A gene's noise is drawn towards that of all genes with this many degrees of freedom.
 _SHARED_FREEDOM = 2.0
-
-
-class Units(NamedTuple):
-    level: Float[np.ndarray, " genes"]
-    dose: Float[np.ndarray, " stimuli"]
-    time: float
 
 
 def standardise(courses: TimeCourses, edges: Candidates) -> tuple[Problem, Layout, Units]:
@@ -41,9 +34,9 @@ def standardise(courses: TimeCourses, edges: Candidates) -> tuple[Problem, Layou
     response *= response > 1e-10 * np.abs(courses.nominal[0][0]).max(axis=0)
     change = np.abs(doses).max(axis=(0, 1))
     units = Units(
-        np.where(response > 0, response, 1),
-        np.where(change > 0, change, 1),
-        steps.sum(axis=0).max(),
+        level=np.where(response > 0, response, 1),
+        dose=np.where(change > 0, change, 1),
+        time=steps.sum(axis=0).max(),
     )
     shortest = min(np.diff(courses.measured[name].times).min() for name in courses.experiments)
     grid = Grid(

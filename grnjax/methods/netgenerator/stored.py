@@ -6,21 +6,13 @@ import xarray as xr
 from jaxtyping import Float
 
 from grnjax.data.dataset import Dataset
+from grnjax.data.scale import LOG_SCALES, LogScale
 from grnjax.methods.netgenerator.courses import TimeCourses
 from grnjax.methods.netgenerator.problem import Model
 from grnjax.methods.netgenerator.search import Outcome
-from grnjax.methods.netgenerator.standardise import Units
 from grnjax.methods.netgenerator.system import STABILITY_MARGIN, jacobian_at_rest
+from grnjax.methods.units import Units
 
-_LOG_UNIT = {
-    "log1p": 1.0,
-    **dict.fromkeys(("linear", "counts"), 0.0),
-    **dict.fromkeys(("log2", "log2p1"), 1 / np.log(2)),
-    "neglog2": -1 / np.log(2),
-    "log10": 1 / np.log(10),
-    "ln": 1.0,
-    None: np.nan,
-}
 _jacobians = jax.jit(jax.vmap(jacobian_at_rest, (0, None)), static_argnums=1)
 
 
@@ -112,12 +104,14 @@ def constants(courses: TimeCourses, units: Units) -> xr.Dataset:
             course_time[row] = courses.nodes[:, index] - courses.measured[name].times[0]
             course[row] = rest[index] + paths[:, index]
             share[row, knocked_out] = data.conditions(name).synthesis_left[knocked_out]
+    # A unit of 0 stands for a linear scale, and NaN for an unknown one.
+    scale = LOG_SCALES.get(str(data.scale), LogScale(0.0 if data.scale else np.nan))
     return xr.Dataset(
         {
             "level_unit": ("gene", units.level),
             "rest_dose": (("experiment", "stimulus"), [*map(courses.rest_dose, data.experiments)]),
-            "log_unit": _LOG_UNIT[data.scale],
-            "pseudocount": float(data.scale in ("log2p1", "log1p")),
+            "log_unit": scale.unit,
+            "pseudocount": scale.pseudocount,
             "course_time": (("experiment", "point"), course_time),
             "course": (("experiment", "point", "gene"), course),
             "course_share": (("experiment", "gene"), share),

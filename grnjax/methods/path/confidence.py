@@ -89,7 +89,7 @@ def _standing(problem: Problem, sampled: ByPair, prior: ByPair) -> ByPair:
     data, transcripts = problem.data, problem.sources.transcripts
     measured, direction = np.flatnonzero(transcripts >= 0), np.ones_like(sampled)
     among = np.ix_(transcripts[measured], measured)
-    tried = np.isin(transcripts, data.gene_indices([each.gene for each in data.interventions]))
+    tried = 1 - data.least_left[transcripts]
     evidence = _LEAD_EVIDENCE * problem.of_pairs(problem.following) ** 2 + _TRIED_EVIDENCE * tried
     allowed = problem.sources.known.allowed[:, : len(transcripts)]
     expected = (allowed * prior * np.exp(evidence))[among] + 1e-12

@@ -11,7 +11,6 @@ from scipy.special import expit
 
 from grnjax.data.dataset import Dataset
 from grnjax.methods.path.rough import Levels
-from grnjax.results.scenario import after_start
 
 _FEWEST_REFERENCES = 6
 # The robust z-score that counts half, and the probability of an edge behind a clear change.
@@ -28,7 +27,7 @@ def knockout_evidence(
     """
     at_rest = np.isin(data.experiment, data.steady)
     hits = Counter(each.experiment for each in data.interventions)
-    doses, starts = data.doses, ~after_start(data)
+    doses, starts = data.doses, ~data.after_start
     usable = at_rest | (starts & ~np.isin(data.experiment, list(hits)))
     roots, score = np.sqrt(np.maximum(levels, 0)), np.zeros((len(data.genes), len(regulators)))
     for each in data.interventions:

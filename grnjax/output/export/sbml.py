@@ -4,21 +4,13 @@ import jax
 import numpy as np
 
 from grnjax.data.design import Schedule
+from grnjax.data.scale import LOG_SCALES
 from grnjax.output.curves import usual_summary
 from grnjax.output.export.document import Document
 from grnjax.output.export.equations import write_equations
 from grnjax.results.result import Result, Summary
 from grnjax.results.scenario import Scenario
 from grnjax.results.simulation import chosen_models, ensemble_of
-
-_ON_SCALE = {
-    "log2": "ln({}) / ln(2)",
-    "log10": "log10({})",
-    "ln": "ln({})",
-    "log2p1": "ln({} + 1) / ln(2)",
-    "log1p": "ln({} + 1)",
-    "neglog2": "-ln({}) / ln(2)",
-}
 
 
 def sbml_text(result: Result, summary: Summary | None, experiment: str | None) -> str:
@@ -35,10 +27,11 @@ def sbml_text(result: Result, summary: Summary | None, experiment: str | None) -
     genes = [document.species(*each) for each in zip(data.genes, levels, strict=True)]
     stimuli = _write_stimuli(document, data.stimuli.names, conditions.schedule, start)
     write_equations(model, document, genes + stimuli, conditions)
-    if model.on_concentrations and data.scale in _ON_SCALE:
+    if model.on_concentrations and data.scale in LOG_SCALES:
+        unit, pseudocount = LOG_SCALES[data.scale]
         for gene in genes[: len(result.data.genes)]:
             observed = document.parameter(f"{data.scale}_{gene}", 0, constant=False)
-            document.define(observed, _ON_SCALE[data.scale].format(gene))
+            document.define(observed, f"{unit!r} * ln({gene} + {pseudocount})")
     meaning = "concentrations" if model.on_concentrations else "levels on the data's own scale"
     setting = "with every stimulus off" if experiment is None else f"in experiment {experiment}"
     return document.text(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from grnjax.data.tables.writing import escaped
 from grnjax.errors import listing
+from grnjax.method_names import METHODS
 from grnjax.output.graph import NODE_FILL, Graph, graph_of
 from grnjax.output.layout import FONT_SIZE, box_size, boxes_of, extent_of
 from grnjax.output.report.courses import courses_of
@@ -16,8 +17,6 @@ from grnjax.output.report.edges import MOST_ERROR, SURE_CONFIDENCE, listed_edges
 from grnjax.output.report.regulators import leading_regulators
 from grnjax.output.routes import Line, routes_of
 from grnjax.results.result import Finding, Provenance, Result
-
-_METHODS = {"path": "LatentPath", "slope": "SlopeMatching", "netgenerator": "NetGenerator"}
 
 
 def content_of(result: Result) -> dict[str, Any]:
@@ -117,7 +116,7 @@ def _run(provenance: Provenance | None) -> dict[str, str]:
         return {}
     prior, regulators = provenance.prior, provenance.regulators
     return {
-        "method": _METHODS.get(provenance.method, provenance.method),
+        "method": METHODS.get(provenance.method, provenance.method),
         "seed": "none" if provenance.seed is None else str(provenance.seed),
         "prior": "none" if prior is None else f"{len(prior.edges):,} known edges",
         "regulators": "all genes" if regulators is None else listing(regulators, most=100),

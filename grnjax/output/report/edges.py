@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from grnjax.output.graph import INFERRED, PRIOR_ALONE, against_prior
+from grnjax.results.edges import EVIDENCE_COLUMNS
 from grnjax.results.result import Result
 
 _MOST_SELECTED, _FEWEST_OTHERS = 20_000, 600
 _LIKELIEST_PER_GENE = 2
 SURE_CONFIDENCE, MOST_ERROR = 0.8, 0.05
-_OPTIONAL = ("prior_probability", "log10_bayes_factor", "effect")
 
 
 class Slider(NamedTuple):
@@ -42,7 +42,9 @@ def listed_edges(result: Result) -> tuple[pd.DataFrame, Slider]:
     kept = np.where(selected, selected.cumsum() <= _MOST_SELECTED, likeliest | (percent >= least))
     edges = table.assign(level=percent - overlap * ~selected)[kept]
     edges = edges.sort_values("selected", ascending=False, kind="stable", ignore_index=True)
-    empty = [name for name in _OPTIONAL if name in edges and not np.isfinite(edges[name]).any()]
+    empty = [
+        name for name in EVIDENCE_COLUMNS if name in edges and not np.isfinite(edges[name]).any()
+    ]
     return _with_judgements(result, edges.drop(columns=empty)), slider
 
 
