@@ -11,8 +11,8 @@ from grnjax.methods.path.problem import Problem
 
 WARMUP_SPANS = 16
 # By the work of one sweep: the default sweeps of warm-up, and of sampling.
-_WORK = (2_500, 4_500, 60_000, 600_000)
-_WARMUPS, _SAMPLING = (192, 128, 128, 64), (1000, 320, 320, 56)
+_WORK = (2_500, 4_500, 6_000, 60_000, 600_000)
+_WARMUPS, _SAMPLING = (192, 128, 128, 128, 64), (1000, 240, 320, 320, 56)
 _USUAL_DRAWS, _FEWEST_DRAWS, _DRAWS_BYTES = 1000, 4, 0.5 * GB
 # Up to this work, chains that have not settled sample on by default.
 _CHEAP, _PATIENCE = 40_000, 4

@@ -9,7 +9,7 @@ import numpy as np
 from grnjax.engine.chains import Chains
 from grnjax.engine.job import Job
 from grnjax.engine.lanes import stacked, taken
-from grnjax.engine.programs import QUICK_COMPILATION, compiled_call
+from grnjax.engine.programs import QUICK_COMPILATION, compiled_call, packed
 from grnjax.engine.progress import progress_bar
 from grnjax.methods.path.calibration import FIRST_MODEL_ERROR, Residuals, recalibrated, residuals_of
 from grnjax.methods.path.design import Calibration, PathModel
@@ -118,7 +118,7 @@ def _compared_links(problem: Problem, states: States, seed: np.ndarray, *, choos
 def _calibrated(problem: Problem, states: States, seed: np.ndarray) -> tuple[States, float]:
     """Also returns the chains' median log likelihood."""
     before, count = taken(states.calibration, 0), min(len(states.sweeps), _CALIBRATING_CHAINS)
-    model = jax.device_put(problem.model)
+    model = jax.device_put(packed(problem.model))
     residuals = [
         compiled_call(
             _residuals,
