@@ -18,9 +18,10 @@ from grnjax.errors import require
 from grnjax.methods.netgenerator.courses import TimeCourses, only_courses, with_an_input
 from grnjax.methods.netgenerator.problem import AnyArray
 from grnjax.methods.netgenerator.report import result_of
+from grnjax.methods.netgenerator.scales import USUAL_NOISE
 from grnjax.methods.netgenerator.search import closing_of, needs_of, searcher
 from grnjax.methods.netgenerator.settings import NetGeneratorSettings
-from grnjax.methods.netgenerator.standardise import USUAL_NOISE, standardise
+from grnjax.methods.netgenerator.standardise import standardise
 from grnjax.results.result import Result
 
 MOST_GENES = 120

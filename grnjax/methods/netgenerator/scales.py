@@ -5,9 +5,9 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from grnjax.methods.netgenerator.refit import Refit, Scales, Setting
-from grnjax.methods.netgenerator.standardise import USUAL_NOISE
 from grnjax.methods.netgenerator.submodel import Fitted
 
+USUAL_NOISE = 0.05
 SMALLEST_VARIANCE = 0.005**2
 PRIOR_STRENGTH = 5.0
 # How many residuals' worth of trust a gene puts in the noise of the others.

@@ -7,11 +7,10 @@ from grnjax.data.candidates import Candidates
 from grnjax.errors import listing, require
 from grnjax.methods.netgenerator.courses import TimeCourses
 from grnjax.methods.netgenerator.problem import Grid, Layout, Measurements, Problem, Rules
-from grnjax.methods.netgenerator.scales import PRIOR_STRENGTH, SMALLEST_VARIANCE
+from grnjax.methods.netgenerator.scales import PRIOR_STRENGTH, SMALLEST_VARIANCE, USUAL_NOISE
 from grnjax.methods.netgenerator.settings import MOST_CONNECTIONS, NetGeneratorSettings
 from grnjax.methods.units import Units
 
-USUAL_NOISE = 0.05
 # A gene's noise is drawn towards that of all genes with this many degrees of freedom.
 _SHARED_FREEDOM = 2.0
 
