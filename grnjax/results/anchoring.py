@@ -3,16 +3,12 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
-from jaxtyping import Float
 
-from grnjax.results.association import associated_change
+from grnjax.results.association import ByGene, ByTime, associated_change
 from grnjax.results.ensemble import FINE, Paths, Times, smooth_values
 from grnjax.results.measurement import Samples, corrected_values, roughness
 from grnjax.results.result import Result
 from grnjax.results.scenario import Culture, Scenario, culture_of
-
-ByTime = Float[np.ndarray, "times genes"]
-ByGene = Float[np.ndarray, " genes"]
 
 _MEMORY = 4
 """The sampling intervals for which a miss lasts."""
@@ -56,7 +52,7 @@ def anchored(
 
 def _means(result: Result, values: Samples) -> tuple[pd.DataFrame, pd.DataFrame]:
     """By experiment and time, and the values that each counts for. Outliers count for little."""
-    data, weight = result.data, result.measurement_weight * ~np.isnan(values)
+    data, weight = result.data, np.where(np.isnan(values), 0, result.measurement_weight)
     if data.weight is not None:
         weight *= data.weight[:, None]
     counts = data.by_point(weight).sum()

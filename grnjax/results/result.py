@@ -102,8 +102,7 @@ class Result:
     @property
     def measurement_weight(self) -> np.ndarray:
         """By [sample, gene]: low for the values that the method took for outliers."""
-        weight = self.details.get("measurement_weight", np.ones(self.data.values.shape))
-        return np.where(np.isnan(self.data.values), 0, weight)
+        return np.asarray(self.details.get("measurement_weight", np.ones(self.data.values.shape)))
 
     @cached_property
     def confidence(self) -> pd.DataFrame:
