@@ -24,8 +24,8 @@ def require_count(name: str, value: object, least: float, most: float = inf) -> 
     )
 
 
-def require_seed(seed: object) -> None:
-    require_count("The seed", seed, 0, 2**32 - 1)
+def require_seed(seed: object, most: float = inf) -> None:
+    require_count("The seed", seed, 0, most)
 
 
 @contextmanager

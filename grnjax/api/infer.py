@@ -53,7 +53,7 @@ def infer(
         memory_gb: the memory that the run may take, if that is less than the machine has.
     """
     method = LatentPath() if method is None else method
-    require_seed(seed)
+    require_seed(seed, 2**32 - 1)
     require(memory_gb is None or memory_gb > 0, "The memory must be a positive number of GB.")
     data, edges = checked_inputs(data, method, prior, regulators)
     checkpoint = None

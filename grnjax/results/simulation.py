@@ -41,7 +41,7 @@ def simulate(
     data, culture = result.data, culture_of(result, scenario)
     require_seed(seed)
     times = checked_times(times, culture.start)
-    models, shifts = chosen_models(result, summary, draws), []
+    models = chosen_models(result, summary, draws)
     (ensemble,) = ensembles_of(result, models, [culture], tolerance)
     rng = np.random.default_rng(seed) if noise else None
     if rng is not None:
@@ -51,10 +51,10 @@ def simulate(
     else:
         paths = precise_levels(result, ensemble, times)
     failed = count_failures(paths)
-    if summary is None:
-        shifts.append(untried_shifts(result, models, [culture], [times], rng))
+    scaled = summary is None
+    shifts = [untried_shifts(result, models, [culture], [times], rng, take_back=scaled)]
     if scenario.anchored and scenario.experiment is not None:
-        name, scaled = scenario.experiment, summary is None
+        name = scenario.experiment
         shifts.append(anchored(result, models, name, culture, times, by_association=scaled))
     labelled = xr.DataArray(
         on_data_scale(result, paths, shifts, measured=noise),

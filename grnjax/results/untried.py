@@ -26,6 +26,8 @@ def untried_shifts(
     cultures: Sequence[Culture],
     times: Sequence[Times],
     rng: np.random.Generator | None = None,
+    *,
+    take_back: bool = True,
 ) -> Paths | None:
     """On the data's scale; None if there is nothing to shift.
 
@@ -39,7 +41,7 @@ def untried_shifts(
     hit = np.array([each.left for each in cultures]) < _tried_down_to(result)
     if not hit.any():
         return None
-    doubted, count = _doubted_share(result, hit), models.sizes["model"]
+    doubted, count = take_back * _doubted_share(result, hit), models.sizes["model"]
     if not doubted.any():
         if rng is None:
             return None

@@ -202,6 +202,13 @@ def test_an_untried_knockout_acts_as_far_as_the_edge_table_believes_its_edges(co
     assert fit.simulate([30], knockouts=["A"], summary="map")[0, B] == pytest.approx(1, abs=0.01)
 
 
+def test_a_noisy_summary_gets_the_error_of_an_untried_knockout_too():
+    fit = hill_fit(with_steady(np.ones((4, 3))), **wiring((B, C, 4.0)), noise_sd=0.01)
+    plan = {"knockouts": ["B"], "noise": True, "summary": "map"}
+    ends = [fit.simulate([30], seed=2**40 + k, **plan)[0, C] for k in range(12)]
+    assert np.std(ends) > 0.1
+
+
 def test_the_seed_sets_the_noise():
     fit = hill_fit(noise_sd=0.1, process_sd=0.1)
     one, same, other = (fit.simulate(TIMES, noise=True, seed=seed) for seed in (1, 1, 2))
