@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import jax
@@ -14,15 +15,13 @@ from grnjax.engine.checkpoint import Checkpoint
 from grnjax.engine.job import Job
 from grnjax.engine.lanes import Lanes, joined, taken
 from grnjax.engine.processes import from_first_process
-from grnjax.engine.programs import packed
+from grnjax.engine.programs import NO_OPTIMISATION, packed
 
 # A chunk is long enough for all three, so that moving the states in and out costs little.
 _CHUNK_SECONDS, _LANE_SECONDS, _STATE_BYTES_PER_SECOND = 1.5, 0.3, 50e6
 # What one chain may record in one chunk.
 _CHUNK_DRAWS, _CHUNK_BYTES = 250, 500_000
 _NEVER = 2**30
-# A chain starts once, so compiling that well would take longer than it saves.
-_START_OPTIONS: dict[str, Any] = {"xla_backend_optimization_level": 0}
 
 
 class Kernel(Protocol):
@@ -68,10 +67,9 @@ def _chunk(
     def step(index: Array, carry: tuple[PyTree, PyTree]) -> tuple[PyTree, PyTree]:
         state = kernel.step(jax.random.fold_in(key, index + 1), carry[0])
         # Each step overwrites its draw, so that the last of `thin` steps stays.
-        draw = (index - first + into_draw) // thin
-        return state, jax.tree.map(
-            lambda kept, new: kept.at[draw].set(new), carry[1], kernel.record(state)
-        )
+        draw = jax.lax.div(index - first + into_draw, thin)
+        put = partial(jax.lax.dynamic_update_index_in_dim, index=draw, axis=0)
+        return state, jax.tree.map(put, carry[1], kernel.record(state))
 
     none = _no_records(kernel, state)
     blank = jax.tree.map(lambda leaf: jnp.zeros((_room(none), *leaf.shape[1:]), leaf.dtype), none)
@@ -98,7 +96,7 @@ class Chains:
         self._lanes = Lanes(chains, at_once or chains)
         self._kernel = self._lanes.shared(packed(kernel))
         self._chunk = self._lanes.compiled(_chunk, **cpu_options)
-        start = self._lanes.compiled(_start, **cpu_options | _START_OPTIONS)
+        start = self._lanes.compiled(_start, **cpu_options | NO_OPTIMISATION)
         numbers = np.full(chains, job.seed, np.uint32), np.arange(chains, dtype=np.uint32)
         self._seeds, states, none = self._lanes.map(
             lambda lane: start(self._kernel, *lane), numbers

@@ -34,6 +34,8 @@ QUICK_COMPILATION: dict[str, Any] = {
     "xla_llvm_disable_expensive_passes": True,
 }
 """Saves a quarter more. Large arrays then take a seventh longer, and small ones less."""
+NO_OPTIMISATION: dict[str, Any] = {"xla_backend_optimization_level": 0}
+"""For little work. It compiles in a third of the time, and runs seven times as long."""
 
 
 def compiled(function: Callable[..., PyTree], **jit_options: Any) -> Callable[..., PyTree]:

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
@@ -54,9 +53,5 @@ class Link(NamedTuple):
         return factor, self.forward(left) - factor * self.forward(1.0)
 
 
-@jax.custom_jvp
 def _log_sinh(x: Array) -> Array:
     return x + jnp.log(-jnp.expm1(-2 * x) / 2)
-
-
-_log_sinh.defjvps(lambda tangent, _, x: tangent / jnp.tanh(x))

@@ -52,9 +52,18 @@ class Observation(eqx.Module):
             return dist.Normal(0.0, scale, validate_args=False)
         return dist.StudentT(self.degrees_of_freedom, 0.0, scale, validate_args=False)
 
+    @property
+    def normal_variance(self) -> float:
+        """Of the normal that has about the same 90% interval, at a scale of 1."""
+        return 1 + 2.5 / self.degrees_of_freedom
+
     def weight(self, squared_error: Array) -> Array:
-        """The factor on a measurement's precision, given its error in units of the scale."""
-        return (1 + 1 / self.degrees_of_freedom) / (1 + squared_error / self.degrees_of_freedom)
+        """The factor on that normal's precision which gives an error, in its sds, the t's tail.
+
+        It never exceeds 1. Weights that followed small errors too would make measurement noise fit
+        in hindsight, and leave nothing for process noise.
+        """
+        return jnp.minimum((self.degrees_of_freedom + 1) / squared_error, 1)
 
     def to_json(self) -> str:
         fields = {each.name: float(getattr(self, each.name)) for each in dataclasses.fields(self)}

@@ -80,8 +80,8 @@ def corrected_values(result: Result) -> Samples:
     The samples of a subtracted control are NaN.
     """
     data = result.data
-    sampled = [name for name in _SAMPLE_TERMS if name in result.draws]
-    terms = sample_terms(result.draws[sampled].mean(("chain", "draw")), data) if sampled else None
+    held = result.draws[[name for name in ("decay", *_SAMPLE_TERMS) if name in result.draws]]
+    terms = sample_terms(held.mean(("chain", "draw")), data)
     if terms is not None:
         levels = (data.concentrations() - terms[1]) / terms[0]
         return from_concentration(levels, data.scale) if data.scale in LOG_SCALES else levels

@@ -124,7 +124,7 @@ class TestOnThreeGenes:
         assert selected(spoilt) == RING_EDGES
         assert np.flatnonzero(spoilt.details["discounted"]).tolist() == [20]
         assert "e1, replicate 1, time 2.5 (" in str(spoilt.diagnosis)
-        factor = spoilt.result.draws["sample_factor"].mean(("chain", "draw"))
+        factor = spoilt.result.draws["sample_factor"]
         assert float(factor[20]) == pytest.approx(4, rel=0.1)
         assert spoilt.goodness_of_fit()["explained"].min() > 0.8
         assert "Discounted" not in str(fit.diagnosis)

@@ -1,8 +1,11 @@
 """`log_density` against dense algebra, and `sample` against `log_density`."""
 
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpyro.distributions as dist
 import pytest
 from scipy.integrate import quad
 from scipy.stats import kstest, loggamma, multivariate_normal, norm
@@ -10,7 +13,7 @@ from scipy.stats import kstest, loggamma, multivariate_normal, norm
 from grnjax.methods.path import likelihood, regulation
 from grnjax.methods.path.model import log_density, sample
 from grnjax.methods.path.randomness import GAMMA_TRIES, log_gamma
-from tests.path.small import small_problem, with_values
+from tests.path.small import FIXED, KNOWN, TAME, small_problem, with_values
 
 pytestmark = pytest.mark.usefixtures("x64", "narrow_intercepts")
 
@@ -40,8 +43,8 @@ def dense_path(gaps, rate, regulated, held, process, initial, input_variance, vo
 
 
 @pytest.mark.parametrize("log_scale", [False, True])
-def test_the_likelihood_is_the_stated_product_of_normal_densities(log_scale):
-    """For B in the first experiment. It has replicates, a missing value and an activity."""
+def test_the_likelihood_is_the_stated_normal_density(log_scale):
+    """For B in the first experiment. It has replicates and a missing value."""
     model, power, gene = small_problem(log_scale=log_scale, power=0.6).model, 0.6, 1
     design, calibration = jax.device_get((model.design, model.calibration))
 
@@ -49,13 +52,13 @@ def test_the_likelihood_is_the_stated_product_of_normal_densities(log_scale):
     def drawn(key):
         unknowns, values = sample(model, key)
         seen = with_values(model, values)
-        genes = likelihood.with_activities(seen, likelihood.filter_of(seen, unknowns.kinetics))
-        measured = likelihood.measured_states(seen, unknowns.kinetics, unknowns.loading)
-        set_point = regulation.set_point(seen, unknowns.edges, unknowns.activity)
-        found = likelihood.log_likelihood(seen, genes, measured, unknowns.activity, set_point)
+        genes = likelihood.filter_of(seen, unknowns.kinetics)
+        measured = likelihood.measured_states(seen, unknowns.kinetics)
+        set_point = regulation.set_point(seen, unknowns.edges, seen.calibration.acting)
+        found = likelihood.log_likelihood(seen, genes, measured, set_point)
         jacobian = jax.grad(
             lambda each: likelihood.measured_states(
-                with_values(model, each), unknowns.kinetics, unknowns.loading
+                with_values(model, each), unknowns.kinetics
             ).states.sum()
         )(values)
         rates = (f(model, unknowns.kinetics) for f in (likelihood.decay, likelihood.diffusion))
@@ -79,18 +82,13 @@ def test_the_likelihood_is_the_stated_product_of_normal_densities(log_scale):
             own**2,
             calibration.volatility[:, 0, 0],
         )
-        variance = (noise + 1e-3) ** 2 * growth * (slope / unit) ** 2
+        variance = 1.5 * (noise + 1e-3) ** 2 * growth * (slope / unit) ** 2
         node, replicate = np.nonzero(design.share[:, 0, :, gene])
         at = node, 0, replicate, gene
         of_data = covariance[np.ix_(node, node)]
         of_data += np.diag(variance[node] / calibration.measurement_weight[at])
-        regression = covariance[:, node] @ np.linalg.inv(of_data)
-        left = covariance - regression @ covariance[node]
-        left += np.diag(design.activity_noise[gene] * variance)
-        given = mean + regression @ (states[at] - mean[node])
         data = multivariate_normal(mean[node], of_data).logpdf(states[at])
-        activity = multivariate_normal(given, left / power).logpdf(unknowns.activity[:, 0, gene])
-        return found[0, gene] - power * (data + np.log(jacobian[at]).sum()) - activity
+        return found[0, gene] - power * (data + np.log(jacobian[at]).sum())
 
     constants = [difference(seed) for seed in range(4)]
     assert np.ptp(constants) < 1e-6
@@ -102,17 +100,17 @@ def test_draws_follow_the_density():
     model = small_problem(log_scale=True).model
 
     def stein(key, inflated):
-        unknowns, values = sample(model, key)
+        unknowns, values = sample(model, key, free=False)
 
         def placed(free):
-            kinetics, activity, loading, scalars, spread, odds, intercept, hill = free
+            kinetics, scalars, spread, odds, intercept, hill = free
             edges = unknowns.edges._replace(
                 intercept=intercept, response=unknowns.edges.response._replace(log_hill=hill)
             )
             pooled = unknowns.pooled._replace(
                 log_scalars=scalars, log_spread=spread, source_log_odds=odds
             )
-            return type(unknowns)(edges, kinetics, activity, loading, pooled)
+            return type(unknowns)(edges, kinetics, pooled)
 
         edges, *free, pooled = unknowns
         free = (*free, *pooled[:3], edges.intercept, edges.response.log_hill)
@@ -142,12 +140,23 @@ def test_a_sample_at_rest_has_the_stationary_variance_of_the_process():
     assert variance[0, 0].min() > 5.0**2
 
 
-def test_a_gpu_sums_rows_as_a_cpu_does():
-    rng, expected = np.random.default_rng(0), np.zeros((7, 3))
-    values, row = rng.normal(size=(20, 3)), rng.integers(6, size=20)
-    np.add.at(expected, row, values)
-    for summed in (regulation.summed_by_row, regulation.summed_by_product):
-        np.testing.assert_allclose(summed(jnp.asarray(values), row, 7), expected)
+def test_a_free_draw_is_one_whose_targets_read_the_new_paths():
+    """With next to no noise, the measurements are the paths, and so the activities."""
+    faint = {"noise_sd": dist.LogNormal(-30.0, 0.1), "relative_odds": dist.LogNormal(-30.0, 0.1)}
+    model = small_problem(KNOWN + FIXED, priors=TAME | faint).model
+    model = replace(model, design=model.design._replace(share=1 + 0 * model.design.share))
+
+    @jax.jit
+    def both(key):
+        unknowns, values = sample(model, key)
+        states = likelihood.measured_states(with_values(model, values), unknowns.kinetics).states
+        delayed = regulation.lagged(model, model.of_regulators(states[:, :, 0]))
+        calibration = model.calibration._replace(acting=regulation.acting_rows(model, delayed))
+        given = (replace(model, calibration=calibration), model)
+        return values, *(sample(each, key, free=False)[1] for each in given)
+
+    free, same, other = both(jax.random.key(1))
+    assert np.abs(free - same).max() < 0.01 < np.abs(free - other).max() / 5
 
 
 @pytest.mark.parametrize("shape", [0.05, 1.0, 30.0])

@@ -13,14 +13,12 @@ from scipy.special import softmax
 
 from grnjax.engine.lanes import taken
 from grnjax.engine.programs import QUICK_COMPILATION, cpu_options
-from grnjax.methods.path import likelihood, priors
-from grnjax.methods.path.kernel import proposal_from
+from grnjax.methods.path import priors
 from grnjax.methods.path.model import log_density, sample
 from grnjax.methods.path.moves import kinetics
-from grnjax.methods.path.moves.activities import redraw_activities, redraw_idle_activities
 from grnjax.methods.path.moves.edges import redraw_edges
 from grnjax.methods.path.moves.pooled import redraw_pooled
-from grnjax.methods.path.moves.timing import redraw_timing
+from grnjax.methods.path.proposal import first_proposal
 from tests.path.small import FIXED, KNOWN, TAME, small_problem, with_values
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("x64", "narrow_intercepts")]
@@ -28,24 +26,21 @@ DRAWS = 12_000
 UNEVEN = np.array([[0, 0], [0.5, 0], [0.9, 0.01]])
 
 
-def edges_move(key, model, now, _, proposal):
-    genes = likelihood.filter_of(model, now.kinetics)
-    return now._replace(edges=redraw_edges(key, model, now, genes, proposal)[0])
+def edges_move(key, model, now, sweep, proposal):
+    """Every other one moves the timing too."""
+    return redraw_edges(key, model, now, proposal, sweep % 2 == 1)[0]
 
 
-def timing_move(key, model, now, *_):
-    return redraw_timing(key, model, now)
+def uneven_proposal(model):
+    """It recalls responses that are far from the usual ones."""
+    recalled = np.full((3, 2, 3), -1, np.float32)
+    recalled[1:, 0] = [1.5, 0.4, 1], [-1.0, 1.2, 0]
+    return first_proposal(model, UNEVEN)._replace(recalled=recalled)
 
 
 def kinetics_move(key, model, now, sweep, _):
     kinds = kinetics.kinds_in(sweep, now.kinetics.shape[1])
     return kinetics.redraw_kinetics(key, model, now, kinds, jnp.full((len(kinds), 3), 0.4))[0]
-
-
-def activities_move(key, model, now, *_):
-    keys, genes = jax.random.split(key), likelihood.filter_of(model, now.kinetics)
-    now, _ = redraw_idle_activities(keys[0], model, now, genes)
-    return redraw_activities(keys[1], model, now, genes, jnp.full(now.activity.shape[1], 0.45))[0]
 
 
 def pooled_move(key, model, now, *_):
@@ -56,7 +51,7 @@ def compiled(function):
     return jax.jit(function, compiler_options=cpu_options(**QUICK_COMPILATION))
 
 
-def statistics(model, now, cut):
+def statistics(model, now):
     """Unknowns and their squares, and two that tie them to the data and to each other."""
     weight, filled = priors.dense_weights(model, now.edges), now.edges.regulator >= 0
     responses = [jnp.sum(filled * each, axis=1) for each in now.edges.response]
@@ -65,7 +60,7 @@ def statistics(model, now, cut):
     values = jnp.arcsinh(values)
     joint = (
         # One draw in ten thousand lies so far out that it would hide every change.
-        jnp.maximum(log_density(model, now, of_activities=not cut), -200),
+        jnp.maximum(log_density(model, now), -200),
         priors.edge_log_prior(model, now.pooled, now.edges).sum(),
     )
     return jnp.concatenate([values, values**2, jnp.stack(joint)])
@@ -75,36 +70,24 @@ def with_power(model, power):
     return replace(model, calibration=model.calibration._replace(model_error=3 * (1 / power - 1)))
 
 
-def rough_activity(model):
-    return model.state_of(model.design.rough_level)[..., :2]
-
-
 @cache
-def draws_of(fixed, cut):
-    """A model, draws of it, and their statistics as a function. A cut one is given activities."""
+def draws_of(fixed):
+    """A model, draws of it, and their statistics as a function."""
     model = small_problem(KNOWN + FIXED * fixed, log_scale=True).model
-    given = rough_activity(model) if cut else None
-    draw = compiled(jax.vmap(lambda key: sample(model, key, given)))
-    measure = jax.vmap(lambda now, values: statistics(with_values(model, values), now, cut))
+    draw = compiled(jax.vmap(lambda key: sample(model, key, free=False)))
+    measure = jax.vmap(lambda now, values: statistics(with_values(model, values), now))
     return model, *draw(jax.random.split(jax.random.key(0), DRAWS)), compiled(measure)
 
 
 @pytest.mark.parametrize(
-    ("move", "fixed", "cut"),
-    [
-        (edges_move, False, True),
-        (edges_move, True, True),
-        (timing_move, True, True),
-        (kinetics_move, False, True),
-        (pooled_move, False, True),
-        (activities_move, False, False),
-    ],
-    ids=["edges", "fixed edges", "timing", "kinetics", "pooled", "activities"],
+    ("move", "fixed"),
+    [(edges_move, False), (edges_move, True), (kinetics_move, False), (pooled_move, False)],
+    ids=["edges and timing", "fixed edges", "kinetics", "pooled"],
 )
-def test_a_move_keeps_the_joint_distribution_of_unknowns_and_data(move, fixed, cut):
+def test_a_move_keeps_the_joint_distribution_of_unknowns_and_data(move, fixed):
     """Draws of the model are exact posterior draws for their own data, and must stay so."""
-    model, before, data, measure = draws_of(fixed, cut)
-    proposal = proposal_from(model, UNEVEN)
+    model, before, data, measure = draws_of(fixed)
+    proposal = uneven_proposal(model)
 
     def moved(key, start, values, power):
         seen = with_power(with_values(model, values), power)
@@ -127,27 +110,24 @@ def test_a_move_keeps_the_joint_distribution_of_unknowns_and_data(move, fixed, c
     assert largest_z(0.8) > 6
 
 
-@pytest.mark.parametrize("cut", [True, False], ids=["parameters", "activities"])
-def test_tempered_sweeps_follow_the_tempered_density(cut):
+def test_tempered_sweeps_follow_the_tempered_density():
     """Stein's identities along chains on fixed data: they hold means and variances alike."""
     model = small_problem(log_scale=True, power=0.5).model
-    proposal, starts = proposal_from(model, UNEVEN), draws_of(False, True)[1]
-    # Loadings take hundreds of sweeps to travel into their prior's tails.
-    moves, sweeps = ((timing_move, kinetics_move), 400) if cut else ((activities_move,), 1600)
+    proposal, starts = uneven_proposal(model), draws_of(False)[1]
+    moves, sweeps = (edges_move, kinetics_move), 400
 
-    def chain(key, start, power):
+    def chain(key, start, misfit):
+        seen = replace(model, calibration=model.calibration._replace(misfit=misfit))
+
         def sweep(now, index):
             keys = jax.random.split(jax.random.fold_in(key, index), len(moves))
             for move, own in zip(moves, keys, strict=True):
-                now = move(own, with_power(model, power), now, index, proposal)
-            free = (now.kinetics, now.edges.intercept) if cut else (now.activity, now.loading)
+                now = move(own, seen, now, index, proposal)
+            free = now.kinetics, now.edges.intercept
 
             def density(free):
-                if cut:
-                    at = now._replace(kinetics=free[0], edges=now.edges._replace(intercept=free[1]))
-                else:
-                    at = now._replace(activity=free[0], loading=free[1])
-                return log_density(model, at, of_activities=not cut)
+                edges = now.edges._replace(intercept=free[1])
+                return log_density(model, now._replace(kinetics=free[0], edges=edges))
 
             value, score = (
                 jnp.concatenate(list(map(jnp.ravel, each)))
@@ -159,14 +139,15 @@ def test_tempered_sweeps_follow_the_tempered_density(cut):
 
     run = compiled(jax.vmap(chain, (0, 0, None)))
 
-    def largest_z(power):
+    def largest_z(misfit):
         keys = jax.random.split(jax.random.key(2), 100)
-        means = np.asarray(run(keys, taken(starts, slice(100)), power))
+        means = np.asarray(run(keys, taken(starts, slice(100)), misfit))
         means = means[:, means.any(axis=0)]
         return np.abs(means.mean(axis=0) / means.std(axis=0) * np.sqrt(len(means))).max()
 
-    assert largest_z(0.5) < 4.5
-    assert largest_z(0.6) > 6
+    assert largest_z(model.calibration.misfit) < 4.5
+    # A power of 0.6 in place of 0.5.
+    assert largest_z(model.calibration.misfit - 1 / 3) > 6
 
 
 def test_inclusion_probabilities_are_those_of_enumeration():
@@ -175,7 +156,7 @@ def test_inclusion_probabilities_are_those_of_enumeration():
     model = small_problem(
         KNOWN[:1], power=0.6, delays=(0,), max_regulators=1, priors=TAME | sharp
     ).model
-    now, values = compiled(sample)(model, jax.random.key(3))
+    now, values = compiled(lambda key: sample(model, key, free=False))(jax.random.key(3))
     pooled = now.pooled._replace(
         positive_share=jnp.array(0.5), source_log_odds=jnp.array([0.3, -0.4])
     )
@@ -189,10 +170,7 @@ def test_inclusion_probabilities_are_those_of_enumeration():
             intercept=now.edges.intercept.at[2].set(free[2]),
         )
         response = priors.response_log_prior(model, pooled, edges.response)[2, 0]
-        return (
-            log_density(model, now._replace(edges=edges), of_activities=False)
-            - (regulator >= 0) * response
-        )
+        return log_density(model, now._replace(edges=edges)) - (regulator >= 0) * response
 
     expand = compiled(lambda *at: (density(*at), jax.grad(density)(*at), jax.hessian(density)(*at)))
     cases, evidence = list(itertools.product((-1, 0, 1), (False, True))), []
@@ -207,10 +185,9 @@ def test_inclusion_probabilities_are_those_of_enumeration():
     assert np.all((expected > 0.02) & (expected < 0.98))
 
     def chain(key, proposal):
-        genes = likelihood.filter_of(model, now.kinetics)
-
         def step(edges, own):
-            edges, inclusion = redraw_edges(own, model, now._replace(edges=edges), genes, proposal)
+            start = now._replace(edges=edges)
+            (edges, *_), inclusion = redraw_edges(own, model, start, proposal, jnp.array(False))
             return edges, jnp.stack([inclusion[2], priors.dense_weights(model, edges)[2] != 0])
 
         return jax.lax.scan(step, now.edges, jax.random.split(key, 120))[1][20:].mean(axis=0)
@@ -221,7 +198,7 @@ def test_inclusion_probabilities_are_those_of_enumeration():
         means = np.asarray(run(jax.random.split(jax.random.key(4), 200), proposal))
         return np.abs((means.mean(axis=0) - expected) / means.std(axis=0) * np.sqrt(200)).max()
 
-    proposal = proposal_from(model, UNEVEN)
+    proposal = first_proposal(model, UNEVEN)
     assert largest_z(proposal) < 4.5
     # The last regulator is then proposed more often than the move believes.
-    assert largest_z(0.8 * proposal) > 6
+    assert largest_z(proposal._replace(regulator=0.8 * proposal.regulator)) > 6

@@ -1,10 +1,11 @@
 """What warm-up learns from the residuals of all chains together.
 
-These are point estimates. The chains then sample the density that they define.
+These are point estimates, found by stochastic expectation-maximisation: each draw that is looked at
+moves them part of the way to what it suggests. The chains then sample the density that they define.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,64 +13,142 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from grnjax.methods.path import likelihood, regulation
-from grnjax.methods.path.design import Calibration, Field, Measurements, PathModel
-from grnjax.methods.path.unknowns import Activity, Unknowns
+from grnjax.methods.path.design import Calibration, Design, Field, PathModel, Scale
+from grnjax.methods.path.unknowns import Unknowns
 from grnjax.models import kalman
 
 FIRST_MODEL_ERROR = 0.5
 _VOLATILITY_FREEDOM, _FORECAST_PASSES = 4.0, 4
+# Loadings follow Student's t, whose scale is learned. This one counts as one more sample's.
+_LOADING_FREEDOM, _USUAL_LOADING = 3.0, 0.02
+# So many explained squares halve a gene's power. One time point counts for at most `_CLEAREST`.
+_HALVING_SQUARES, _CLEAREST, _MOST_MISFIT = 500.0, 6.0, 4.0
 
 
-class Residuals(NamedTuple):
-    """Of one draw, with the genes' own activities integrated out."""
+def first_calibration(design: Design, scale: Scale, loading: np.ndarray) -> Calibration:
+    """No target reads an activity before the first update."""
+    field, activity = np.zeros(design.rough_level.shape), np.zeros(design.activity_left.shape)
+    fields: dict[str, Any] = {
+        "path": field,
+        "path_variance": field,
+        "activity": activity,
+        "acting": np.zeros((len(design.regulators) * len(design.delays), design.gap.size)),
+        "loading": loading,
+        "loading_variance": _USUAL_LOADING**2 + np.median(loading[design.share.any(axis=-1)] ** 2),
+        "measurement_weight": np.ones(design.share.shape),
+        "volatility": np.ones(design.gap.shape),
+        "model_error": FIRST_MODEL_ERROR,
+        "misfit": np.zeros(len(design.peak)),
+    }
+    return Calibration(scale, **fields)
 
-    squares: Measurements
-    """Each measurement's distance from the path, in units of its noise."""
-    inputs: Float[Array, "2 nodes lanes 1"]
-    """The smoothed innovations of the genes' own inputs, squared and summed: in the data, and as
-    the model expects them."""
-    unexplained: Float[Array, ""]
-    """The share of a one-step forecast's error variance that is not noise: the genes' own inputs,
-    and what their regulators do within the step that the model could not foresee."""
-    log_likelihood: Float[Array, ""]
-    """A lower bound on that of the measurements under heavy-tailed noise, up to a constant."""
 
-
-def residuals_of(
-    model: PathModel, calibration: Calibration, unknowns: Unknowns, key: Array
-) -> Residuals:
-    untempered = calibration._replace(model_error=0 * calibration.model_error)
+def recalibrated(
+    model: PathModel, before: Calibration, unknowns: Unknowns, key: Array, rate: Float[Array, ""]
+) -> tuple[Calibration, Float[Array, ""]]:
+    """Goes the share `rate` of the way. Also returns the draw's log likelihood."""
+    untempered = before._replace(model_error=model.narrowed(0), misfit=model.narrowed(0))
     model = replace(model, calibration=untempered)
     genes = likelihood.filter_of(model, unknowns.kinetics)
-    measured = likelihood.measured_states(model, unknowns.kinetics, unknowns.loading)
-    mean, _ = likelihood.node_means(model, genes, measured.states)
-    set_point = regulation.set_point(model, unknowns.edges, unknowns.activity)
+    measured = likelihood.measured_states(model, unknowns.kinetics)
+    mean, _ = likelihood.node_means(genes, measured.states)
+    set_point = regulation.set_point(model, unknowns.edges, before.acting)
     normals = jax.random.normal(key, (3, *mean.shape), mean.dtype)
     path, error, inputs = likelihood.path_posterior(model, genes, mean, set_point, normals)
 
+    forcing = regulation.forcing(model, genes.transition.relaxation, set_point)
+    innovations = kalman.innovations(genes.transition, genes.gain, forcing, mean)
+
+    seen = genes.precision.sum(axis=2) > 0
+    squares = ((measured.states - path[:, :, None]) ** 2 + error[:, :, None] ** 2) / genes.variance
+    # The smoothed innovations of the genes' own inputs: in the data, and as the model expects them.
+    found, expected = jnp.sum(inputs**2, axis=-1, keepdims=True)
+    suggested = Calibration(
+        before.scale,
+        path,
+        error**2 + (1 - rate) * (path - before.path) ** 2,
+        model.of_regulators(path + model.design.felt_noise * seen * (mean - path)),
+        before.acting,
+        *_loadings(model, unknowns, genes, path),
+        model.observation.weight(squares),
+        (_VOLATILITY_FREEDOM + before.volatility * found) / (_VOLATILITY_FREEDOM + expected),
+        _model_error(model, unknowns, genes, innovations, mean, set_point),
+        _misfit(genes, set_point),
+    )
+    after = jax.tree.map(
+        lambda old, new: model.narrowed(old + rate * (new - old)), before, suggested
+    )
+    acting = regulation.acting_rows(model, regulation.lagged(model, after.activity))
+
+    fit = likelihood.log_likelihood(model, genes, measured, set_point).sum()
+    if np.isfinite(freedom := model.observation.degrees_of_freedom):
+        tails = model.design.share * jnp.log(before.measurement_weight)
+        fit += (freedom + 1) * jnp.sum(tails, dtype=float) / 2
+    return after._replace(acting=acting), fit
+
+
+def _loadings(
+    model: PathModel, unknowns: Unknowns, genes: likelihood.Filter, path: Field
+) -> tuple[Float[Array, "nodes lanes replicates"], Float[Array, ""]]:
+    """A Newton step for each with the paths integrated out, and their prior's squared scale."""
+    design, before = model.design, model.calibration
+
+    def log_likelihood(loading: Array) -> Array:
+        at = replace(model, calibration=before._replace(loading=loading))
+        states, log_jacobian = likelihood.measured_states(at, unknowns.kinetics)
+        return log_jacobian.sum() - jnp.sum(genes.precision * (states - path[:, :, None]) ** 2) / 2
+
+    # Roughly the diagonal of the curvature.
+    sampled = design.share.any(axis=-1)
+    share = model.narrowed(sampled / jnp.maximum(sampled.sum(axis=2, keepdims=True), 1))[..., None]
+    per_state = (1 - share) * genes.precision + 2 * share**2 * genes.gain.precision[:, :, None]
+    sensitivity = design.rough_level * model.slope_at(design.rough_level)
+
+    def heavy_tailed(squares: Array) -> Array:
+        return (_LOADING_FREEDOM + 1) / (_LOADING_FREEDOM * before.loading_variance + squares)
+
+    of_prior = heavy_tailed(before.loading**2)
+    precision = jnp.sum(per_state * sensitivity[:, :, None] ** 2, axis=-1) + of_prior
+
+    step = (jax.grad(log_likelihood)(before.loading) - of_prior * before.loading) / precision
+    loading = before.loading + jnp.clip(step, -0.5, 0.5)
+    # Loading jumps from sample to sample. A smooth one would be a small panel's own biology.
+    jumps = (loading - loading.ravel()[design.previous]) ** 2 / 2
+    squares = sampled * heavy_tailed(jumps) * before.loading_variance * (jumps + 1 / precision)
+    return loading, (squares.sum() + _USUAL_LOADING**2) / (sampled.sum() + 1)
+
+
+def _misfit(genes: likelihood.Filter, set_point: regulation.SetPoint) -> Float[Array, " genes"]:
+    """By the squares that a gene's regulators explain, in units of what they leave."""
+    seen = genes.gain.precision > 0
+    count = jnp.maximum(seen.sum(axis=(0, 1)), 1)
+    centred = set_point.regulated - jnp.sum(seen * set_point.regulated, axis=(0, 1)) / count
+    forcing = genes.transition.relaxation.forcing(centred)
+    signal = kalman.innovations(genes.transition, genes.gain, forcing, 0 * forcing)
+    squares = jnp.sum(genes.gain.precision * signal**2, axis=(0, 1))
+    return jnp.minimum(jnp.minimum(squares, _CLEAREST * count) / _HALVING_SQUARES, _MOST_MISFIT)
+
+
+def _model_error(
+    model: PathModel,
+    unknowns: Unknowns,
+    genes: likelihood.Filter,
+    innovations: Field,
+    mean: Field,
+    set_point: regulation.SetPoint,
+) -> Float[Array, ""]:
+    """The share of a one-step forecast's error variance that is not noise: the genes' own inputs,
+    and what their regulators do within the step that the model could not foresee."""
     transition, precision = genes.transition, genes.precision.sum(axis=2)
     without = kalman.gains(transition._replace(input_variance=0 * precision), precision)
-    forcing = regulation.forcing(model, transition.relaxation, set_point)
-    innovations = kalman.innovations(transition, genes.gain, forcing, mean)
     hindsight = _hindsight(model, unknowns, transition.relaxation, mean - innovations, set_point)
     # A sample at rest is no forecast, and counts only if there is nothing else.
     seen = (precision > 0) & ~(model.design.at_rest & model.design.has_courses)
     gained = jnp.sum(seen * hindsight**2 * genes.gain.precision, axis=(0, 1)) / jnp.maximum(
         seen.sum(axis=(0, 1)), 1
     )
-    share = jnp.where(seen, 1 - genes.gain.precision / without.precision / (1 + gained), jnp.nan)
-
-    fit = likelihood.log_likelihood(model, genes, measured, unknowns.activity, set_point).sum()
-    weight, freedom = calibration.measurement_weight, model.observation.degrees_of_freedom
-    if np.isfinite(freedom):
-        tails = (freedom + 1) * jnp.log(weight) - freedom * (weight - 1)
-        fit += jnp.sum(model.design.share * tails, dtype=float) / 2
-    return Residuals(
-        ((measured.states - path[:, :, None]) ** 2 + error[:, :, None] ** 2) / genes.variance,
-        jnp.sum(inputs**2, axis=-1, keepdims=True),
-        jnp.nanmean(share),
-        fit,
-    )
+    share = 1 - genes.gain.precision / without.precision / (1 + gained)
+    return jnp.where(seen, share, 0).sum() / seen.sum()
 
 
 def _hindsight(
@@ -83,12 +162,12 @@ def _hindsight(
 
     Genes that a hidden cause moves alike can explain each other within a step, but not foresee it.
     """
-    activity, within = unknowns.activity, ~model.design.starts | model.design.at_rest
+    activity, within = model.calibration.activity, ~model.design.starts | model.design.at_rest
     delayed, reach = regulation.lagged(model, activity), regulation.lags(model).end
 
-    def improved(forecast: Activity, _: None) -> tuple[Activity, Field]:
+    def improved(forecast: Array, _: None) -> tuple[Array, Field]:
         guessed = delayed + reach * (within * (forecast - activity))[:, None]
-        other = regulation.set_point_after_delays(model, unknowns.edges, guessed)
+        other = regulation.set_point(model, unknowns.edges, regulation.acting_rows(model, guessed))
         shift = (
             regulation.knockdown(model)[0]
             * relaxation.end
@@ -97,18 +176,3 @@ def _hindsight(
         return model.of_regulators(predicted + shift), shift
 
     return jax.lax.scan(improved, jnp.roll(activity, 1, axis=0), length=_FORECAST_PASSES)[1][-1]
-
-
-def recalibrated(model: PathModel, before: Calibration, typical: Residuals) -> Calibration:
-    """One step of expectation-maximisation, from the median of the chains' residuals."""
-    weight = model.observation.weight(typical.squares)
-    found, expected = typical.inputs
-    volatility = (_VOLATILITY_FREEDOM + before.volatility * found) / (
-        _VOLATILITY_FREEDOM + expected
-    )
-    return Calibration(
-        before.scale,
-        weight,
-        volatility,
-        typical.unexplained,
-    )

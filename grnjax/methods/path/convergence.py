@@ -35,6 +35,7 @@ class Convergence(NamedTuple):
     typical_error: float
     edges: Mixing
     parameters: Mixing
+    chains: int
     warmup: int
     """With the rounds that were not used."""
     sweeps: int
@@ -84,6 +85,7 @@ def convergence_of(
         float(error[tuple(doubtful.T)].mean()) if len(doubtful) else 0.0,
         _mixing(present),
         _mixing(kinetics.reshape(*kinetics.shape[:2], -1)),
+        len(kinetics),
         warmup + sum(rounds[:-2]),
         sum(rounds[-2:]),
     )

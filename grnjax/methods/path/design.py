@@ -16,6 +16,8 @@ from grnjax.models.observation import Observation
 
 Field = Float[Array, "nodes lanes genes"]
 Measurements = Float[Array, "nodes lanes replicates genes"]
+Activity = Float[Array, "nodes lanes regulators"]
+Rows = Float[Array, "regulators*delays points"]
 ENDLESS = 1e30
 """An infinite step would give the density no gradient."""
 
@@ -32,6 +34,8 @@ class Design(NamedTuple):
     values: Measurements
     share: Measurements
     """1 for a measurement, less for one that experiments share, and 0 where there is none."""
+    previous: Int[Array, "nodes lanes replicates"]
+    """The flat index of the sample before, by experiment and time."""
     batch: Float[Array, "nodes lanes replicates contrasts"]
     depth: Float[Array, "nodes lanes replicates 1"]
     rough_level: Field
@@ -48,9 +52,8 @@ class Design(NamedTuple):
     """What an edge costs at a serious model error. It is least for genes that go together."""
     regulon_support: Float[Array, "genes sources"]
     """The log odds that an edge gains if its target moves like the regulator's known ones."""
-    activity_noise: Float[Array, " genes"]
-    """As a share of one measurement's variance."""
-    has_activity: Bool[Array, " genes"]
+    felt_noise: Float[Array, ""]
+    """The share of a measurement's distance from the path that the gene's targets feel."""
     is_gene: Bool[Array, " genes"]
     """False for padding."""
 
@@ -103,17 +106,29 @@ class Calibration(NamedTuple):
     """What warm-up learns from all chains together, and then holds fixed."""
 
     scale: Scale
+    path: Field
+    path_variance: Field
+    activity: Activity
+    acting: Rows
+    """What targets read: the logarithm of each activity's concentration, after each delay."""
+    loading: Float[Array, "nodes lanes replicates"]
+    """The logarithm of the factor by which a whole sample is too high."""
+    loading_variance: Float[Array, ""]
     measurement_weight: Measurements
-    """Multiplies a measurement's precision. Low for an outlier."""
+    """Multiplies a measurement's precision. Below 1 for an outlier."""
     volatility: Float[Array, "nodes lanes 1"]
     """Multiplies the variance that every gene's own input gains in a step."""
     model_error: Float[Array, ""]
     """0 if noise accounts for all that the network leaves, about 1 if unmeasured causes do."""
 
+    misfit: Float[Array, " genes"]
+    """No gene follows a sum of Hill functions exactly, and what it misses grows with the signal.
+    Taken as evidence, that would add false edges, and trap the chains in them."""
+
     @property
-    def power(self) -> Float[Array, ""]:
-        """Of the likelihood."""
-        return 1 / (1 + self.model_error / 3)
+    def power(self) -> Float[Array, " genes"]:
+        """Of each gene's likelihood."""
+        return 1 / (1 + self.model_error / 3 + self.misfit)
 
 
 class PathModel(eqx.Module):
@@ -126,6 +141,8 @@ class PathModel(eqx.Module):
     batches_multiply: bool = eqx.field(static=True)
     fixed_signs: bool = eqx.field(static=True)
     """Whether any edge must be there with a given sign."""
+    has_evidence: bool = eqx.field(static=True)
+    """Whether any edge has a flexible prior."""
     signed_stimuli: bool = eqx.field(static=True)
     """Whether prior knowledge gives a sign to any stimulus's edge."""
 

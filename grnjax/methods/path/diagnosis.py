@@ -29,7 +29,7 @@ def diagnose(
     discounted: Bool[np.ndarray, " samples"],
     loading: Float[np.ndarray, " samples"],
 ) -> Diagnosis:
-    model, enough_chains = problem.model, problem.settings.chains >= LEAST_CHAINS
+    model, enough_chains = problem.model, convergence.chains >= LEAST_CHAINS
     sentences = _about_chains(convergence, enough_chains)
     allowed = problem.sources.known.allowed[:, : len(problem.sources.acting)]
     full = (allowed.sum(axis=1) > model.slots) & (full_share >= _CROWDED_SHARE)

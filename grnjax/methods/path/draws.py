@@ -7,12 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 from jaxtyping import Array, Int
+from scipy.special import ndtri
 
-from grnjax.engine.programs import QUICK_COMPILATION, compiled_call
+from grnjax.engine.programs import NO_OPTIMISATION, compiled_call
 from grnjax.methods.path import likelihood, priors, regulation
 from grnjax.methods.path.design import PathModel
+from grnjax.methods.path.grid import rounded_up
 from grnjax.methods.path.problem import Problem
 from grnjax.methods.path.unknowns import KINETICS, column
+from grnjax.results.edges import INTERVAL
 
 DRAW = ("chain", "draw")
 # Fits to data of one shape then have one shape too, and share their simulations' compilation.
@@ -26,8 +29,18 @@ def modelled_sources(problem: Problem) -> Int[np.ndarray, " sources"]:
     return np.append(problem.model.design.regulators, stimuli)
 
 
-def derived_of(problem: Problem, records: dict[str, Any]) -> dict[str, np.ndarray]:
-    return jax.device_get(compiled_call(_derived, problem.model, records, **QUICK_COMPILATION))
+def derived_of(problem: Problem, records: dict[str, Any], seed: int) -> dict[str, np.ndarray]:
+    """Starts and the activities' bands are from the warm-up's mean and variance of the paths."""
+    mean, first = problem.model.calibration.path, tuple(problem.layout.first_nodes)
+    sd = np.sqrt(problem.model.calibration.path_variance)
+    size = *records["kinetics"].shape[:2], rounded_up(len(first[0]), 4), mean.shape[-1]
+    normals = np.random.default_rng(seed).standard_normal(size, np.float32)
+    states = {
+        "initial": np.resize(mean[first], size[2:]) + np.resize(sd[first], size[2:]) * normals,
+        "band": mean + np.multiply.outer(ndtri([0.5, *INTERVAL]), sd),
+    }
+    derived = compiled_call(_derived, problem.model, records | states, **NO_OPTIMISATION)
+    return jax.device_get(derived)
 
 
 def labelled_draws(
@@ -51,7 +64,7 @@ def labelled_draws(
         "input_sd": np.exp(column(kinetics, "input_sd")) * np.sqrt(volatility) * unit,
         "relative_noise": derived["relative_noise"],
     }
-    loading = records["loading"][:, :, *problem.layout.places]
+    loading = np.asarray(model.calibration.loading, float)[problem.layout.places]
     by_slot = _by_slot(problem, records, derived | {"effect": effect}, decay * unit, typical)
     initial = derived["initial"][:, :, : len(data.experiments)]
     draws = xr.Dataset(
@@ -59,7 +72,7 @@ def labelled_draws(
             **{name: ((*DRAW, "gene", "slot"), values) for name, values in by_slot.items()},
             **{name: ((*DRAW, "gene"), values) for name, values in by_gene.items()},
             "initial": ((*DRAW, "experiment", "gene"), np.maximum(initial, 0) * peak),
-            "sample_factor": ((*DRAW, "row"), np.exp(loading) / problem.rough.depth_correction),
+            "sample_factor": ("row", np.exp(loading) / problem.rough.depth_correction),
             "level_unit": ("gene", typical),
             "input_lifetime": likelihood.INPUT_LIFETIME * time_unit,
             "regulator_count": (DRAW, np.sum(edges.weight != 0, axis=(-1, -2))),
@@ -92,7 +105,7 @@ def _derived(model: PathModel, records: dict[str, Any]) -> dict[str, Array]:
     cells = np.indices(model.knowledge.allowed.shape, sparse=True)
     trust = records["pooled"].trust.mean(axis=(0, 1))
     scale, regulators = model.calibration.scale, model.design.regulators
-    states = records["regulator_paths"] * scale.unit[regulators]
+    states = model.of_regulators(records["band"]) * scale.unit[regulators]
     log_activity = model.link.of(regulators).log_inverse(states) + jnp.log(
         model.design.activity_left
     )

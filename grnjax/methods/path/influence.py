@@ -58,7 +58,7 @@ def regulator_details(
 
     first = np.unique(problem.data.points, return_index=True)[1]
     node, lane = (each[first] for each in problem.layout.places[:2])
-    courses = np.concatenate(derived["log2_activity"][:, :, node, lane][..., columns])
+    courses = derived["log2_activity"][:, node, lane][..., columns]
     straying = np.where(sources.transcripts < 0, 1, sources.regulons.straying)
     targets = by_regulator(np.ones(()))
     return xr.Dataset(
@@ -67,7 +67,7 @@ def regulator_details(
             "targets_sd": ("regulator", targets.std(axis=0)),
             "explained": (("figure", "regulator"), _figures(by_regulator(shares) / genes)),
             "straying": ("regulator", straying),
-            "activity": (("figure", "point", "regulator"), _figures(courses)),
+            "activity": (("figure", "point", "regulator"), courses),
             "point_row": ("point", first),
         },
         {"regulator": list(sources.names[: len(columns)]), "figure": ["mean", "low", "high"]},

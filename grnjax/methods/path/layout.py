@@ -79,14 +79,20 @@ def by_sample(
     depth: Float[np.ndarray, " samples"],
     contrasts: Float[np.ndarray, "batches contrasts"],
 ) -> dict[str, Any]:
+    shape = *layout.size, layout.places[2].max() + 1
+
     def laid_out(columns: np.ndarray, padding: float) -> np.ndarray:
-        field = np.full((*layout.size, layout.places[2].max() + 1, columns.shape[1]), padding)
+        field = np.full((*shape, columns.shape[1]), padding)
         field[layout.places] = columns
         return field
 
     seen = ~np.isnan(levels)
     batch = np.zeros(len(seen), int) if data.batch is None else pd.factorize(data.batch)[0]
+    order = np.lexsort((data.time, data.experiment))
+    flat, previous = np.ravel_multi_index(layout.places, shape)[order], np.zeros(shape, int)
+    previous.flat[flat] = np.roll(flat, 1)
     return {
+        "previous": previous,
         "values": laid_out(np.where(seen, levels, 0), 0.0),
         "share": laid_out(seen * (1.0 if data.weight is None else data.weight[:, None]), 0.0),
         "batch": laid_out(contrasts[batch], 0.0),

@@ -1,16 +1,15 @@
-"""The density of each gene's measurements and activity, with its path integrated out."""
+"""The density of each gene's measurements, with its path integrated out."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float
 
 from grnjax.methods.path import regulation
 from grnjax.methods.path.design import Field, Measurements, PathModel
-from grnjax.methods.path.unknowns import KINETICS, Activity, Kinetics, Loading, column
+from grnjax.methods.path.unknowns import KINETICS, Kinetics, column
 from grnjax.models import kalman
 from grnjax.models.noise import process_growth
 
@@ -27,7 +26,6 @@ class Filter(NamedTuple):
     variance: Measurements
     """Before the measurements' weights."""
     precision: Measurements
-    activity_precision: Field | None
     log_determinant: Float[Array, "lanes genes"]
 
 
@@ -82,10 +80,10 @@ def transition_of(model: PathModel, kinetics: Kinetics) -> kalman.Transition:
 
 
 def filter_of(model: PathModel, kinetics: Kinetics) -> Filter:
-    """Of the measurements alone, with each gene's own activity integrated out."""
     design, calibration = model.design, model.calibration
     level, typical = design.rough_level[:, :, None], calibration.scale.typical
-    variance = calibration.scale.unit**-2 * model.observation.state_variance(
+    in_states = model.observation.normal_variance / calibration.scale.unit**2
+    variance = in_states * model.observation.state_variance(
         model.link,
         level / typical,
         model.narrowed(noise_sd(kinetics)),
@@ -98,26 +96,10 @@ def filter_of(model: PathModel, kinetics: Kinetics) -> Filter:
     # Replicates that have one variance need one logarithm.
     share = design.share.sum(axis=2, keepdims=True) if variance.shape[2] == 1 else design.share
     total = _over_nodes(
-        lambda node: jnp.sum(node[0] * jnp.log(node[1]), axis=1) + jnp.log1p(node[2]),
+        lambda node: jnp.sum(node[0] * jnp.log(node[1]), axis=1) + jnp.log(1 + node[2]),
         (share, variance, of_mean * gain.predicted_variance),
     )
-    return Filter(transition, gain, variance, precision, None, calibration.power * total)
-
-
-def activity_variance(model: PathModel, genes: Filter) -> Field:
-    return model.design.activity_noise * genes.variance.mean(axis=2)
-
-
-def with_activities(model: PathModel, genes: Filter) -> Filter:
-    """The filter that sees each regulator's activity beside its measurements."""
-    counted = model.design.has_activity & model.design.real
-    of_mean, of_activity = genes.precision.sum(axis=2), counted / activity_variance(model, genes)
-    gain = kalman.gains(genes.transition, of_mean + of_activity)
-    ratio = (1 + (of_mean + of_activity) * gain.predicted_variance) / (
-        (1 + of_mean * genes.gain.predicted_variance) * jnp.where(counted, of_activity, 1)
-    )
-    total = genes.log_determinant + _over_nodes(jnp.log, ratio)
-    return genes._replace(gain=gain, activity_precision=of_activity, log_determinant=total)
+    return Filter(transition, gain, variance, precision, calibration.power * total)
 
 
 def _over_nodes(term: Callable[[Any], Array], fields: Any) -> Float[Array, "lanes genes"]:
@@ -125,9 +107,9 @@ def _over_nodes(term: Callable[[Any], Array], fields: Any) -> Float[Array, "lane
     return jax.lax.map(term, fields).sum(axis=0)
 
 
-def measured_states(model: PathModel, kinetics: Kinetics, loading: Loading) -> Measured:
+def measured_states(model: PathModel, kinetics: Kinetics) -> Measured:
     """The measurements on the link's scale, less their samples' loading and batch."""
-    log_factor, offset = _sample_terms(model, kinetics, loading)
+    log_factor, offset = _sample_terms(model, kinetics)
     level = (model.design.values - offset) * jnp.exp(-log_factor)
     log_jacobian = _over_nodes(
         lambda node: jnp.sum(node[0] * (jnp.log(model.slope_at(node[1])) - node[2]), axis=1),
@@ -136,55 +118,32 @@ def measured_states(model: PathModel, kinetics: Kinetics, loading: Loading) -> M
     return Measured(model.state_of(level), log_jacobian)
 
 
-def measured_values(
-    model: PathModel, kinetics: Kinetics, loading: Loading, states: Measurements
-) -> Measurements:
+def measured_values(model: PathModel, kinetics: Kinetics, states: Measurements) -> Measurements:
     """The inverse of `measured_states`."""
-    log_factor, offset = _sample_terms(model, kinetics, loading)
+    log_factor, offset = _sample_terms(model, kinetics)
     return model.level_of(states) * jnp.exp(log_factor) + offset
 
 
-def _sample_terms(
-    model: PathModel, kinetics: Kinetics, loading: Loading
-) -> tuple[Array, Array | float]:
+def _sample_terms(model: PathModel, kinetics: Kinetics) -> tuple[Array, Array | float]:
+    loading = model.calibration.loading[..., None]
     if not model.design.batch.shape[-1]:
-        return loading[..., None], 0.0
+        return loading, 0.0
     contrasts = model.narrowed(kinetics[:, len(KINETICS) :])
     batch = jnp.matmul(model.design.batch, contrasts.T, precision="highest")
-    return (
-        (loading[..., None] + batch, 0.0) if model.batches_multiply else (loading[..., None], batch)
-    )
+    return (loading + batch, 0.0) if model.batches_multiply else (loading, batch)
 
 
-def node_means(
-    model: PathModel, genes: Filter, states: Measurements, activity: Activity | None = None
-) -> tuple[Field, Field]:
-    """The weighted mean of all that is seen at a node, and the weighted squares about it."""
-    seen = [(genes.precision, states)]
-    if activity is not None and genes.activity_precision is not None:
-        if model.regulator_count < states.shape[-1]:
-            place = jnp.searchsorted(
-                model.design.regulators, np.arange(states.shape[-1]), method="compare_all"
-            )
-            activity = jnp.take(activity, place, axis=-1, mode="clip")
-        seen.append((genes.activity_precision[:, :, None], activity[:, :, None]))
-
-    def summed(term: Callable[[Array], Array | float]) -> Any:
-        return sum(jnp.sum(precision * term(values), axis=2) for precision, values in seen)
-
-    total = summed(lambda _: 1.0)
-    mean = summed(lambda values: values) / jnp.where(total > 0, total, 1)
-    return mean, summed(lambda values: (values - mean[:, :, None]) ** 2)
+def node_means(genes: Filter, states: Measurements) -> tuple[Field, Field]:
+    """The weighted mean of a node's measurements, and the weighted squares about it."""
+    total = genes.precision.sum(axis=2)
+    mean = jnp.sum(genes.precision * states, axis=2) / jnp.where(total > 0, total, 1)
+    return mean, jnp.sum(genes.precision * (states - mean[:, :, None]) ** 2, axis=2)
 
 
 def log_likelihood(
-    model: PathModel,
-    genes: Filter,
-    measured: Measured,
-    activity: Activity,
-    set_point: regulation.SetPoint,
+    model: PathModel, genes: Filter, measured: Measured, set_point: regulation.SetPoint
 ) -> Float[Array, "lanes genes"]:
-    mean, squares = node_means(model, genes, measured.states, activity)
+    mean, squares = node_means(genes, measured.states)
     forcing = regulation.forcing(model, genes.transition.relaxation, set_point)
     innovations = kalman.innovations(genes.transition, genes.gain, forcing, mean)
     misfit = jnp.sum(genes.gain.precision * innovations**2 + squares, axis=0)
@@ -202,7 +161,7 @@ def path_posterior(
     """The path's mean, a draw of its error, and the smoothed innovations of the gene's own input.
 
     The last are given for the data, and for data that the model itself simulated. The error is
-    that of smoothing those (Durbin and Koopman 2002). The filter sees no activities.
+    that of smoothing those (Durbin and Koopman 2002).
     """
     transition, total = genes.transition, genes.precision.sum(axis=2)
     expected = transition.relaxation.follow(

@@ -2,18 +2,16 @@
 
 A gene's state is its level on the link's scale. It relaxes to a set point that the stimuli and Hill
 functions of its regulators' activities decide, plus an input of its own that nothing measured
-explains, and is shaken by process noise. Its activity is its state plus a little noise. Given all
-activities each gene is linear and Gaussian, so a Kalman filter integrates its path out:
+explains, and is shaken by process noise. Given the activities each gene is linear and Gaussian, so
+a Kalman filter integrates its path out:
 
-    prior × Π_genes p(measurements | regulators)^power × p(activity | measurements, regulators)
+    prior × Π_genes p(measurements | the regulators' activities)^power
 
-Model error lowers the power below 1, divides the last factor's covariance by it, and puts a penalty
-on each edge. A step reads the regulators at both of its ends; where that closes a feedback loop,
-the product leaves out the loop's Jacobian.
+Model error lowers the power below 1, and puts a penalty on each edge.
 
-The sampler cuts one feedback. Activities and loadings are drawn from this density, but edges and
-kinetics from the one without the last factor: a gene's activity was drawn under its present edges,
-and would speak up for them.
+The density is cut: an activity is estimated in warm-up from its own gene's measurements and
+regulators, and its targets have no say in it. One that adapted to its targets would hold on to
+them, and the chains would not mix.
 """
 
 import jax
@@ -23,70 +21,60 @@ from jaxtyping import Array, Float
 
 from grnjax.data.candidates import MOST_EVIDENCE
 from grnjax.methods.path import likelihood, priors, regulation
-from grnjax.methods.path.design import Measurements, PathModel
-from grnjax.methods.path.unknowns import Activity, Edges, Pooled, Unknowns
+from grnjax.methods.path.design import Field, Measurements, PathModel, Rows
+from grnjax.methods.path.unknowns import Edges, Pooled, Response, Unknowns
 from grnjax.models import kalman
 
 
-def log_density(
-    model: PathModel, unknowns: Unknowns, *, of_activities: bool = True
-) -> Float[Array, ""]:
-    """Up to a constant. Positive unknowns are held as logarithms, and the density is of those.
-
-    Without the activities' factor, it is the cut density: that of the rest, given the activities.
-    """
-    edges, kinetics, activity, loading, pooled = unknowns
-    genes = likelihood.filter_of(model, kinetics)
+def log_density(model: PathModel, unknowns: Unknowns) -> Float[Array, ""]:
+    """Up to a constant. Positive unknowns are held as logarithms, and the density is of those."""
+    edges, kinetics, pooled = unknowns
     log_prior = (
         priors.pooled_log_prior(model, pooled)
         + priors.edge_log_prior(model, pooled, edges).sum()
         + priors.kinetics_prior(model, pooled).log_prob(kinetics).sum()
-        + priors.loading_log_prior(model, pooled, loading).sum()
     )
     log_likelihood = likelihood.log_likelihood(
         model,
-        likelihood.with_activities(model, genes) if of_activities else genes,
-        likelihood.measured_states(model, kinetics, loading),
-        activity,
-        regulation.set_point(model, edges, activity),
+        likelihood.filter_of(model, kinetics),
+        likelihood.measured_states(model, kinetics),
+        regulation.set_point(model, edges, model.calibration.acting),
     )
     penalty = (priors.dense_weights(model, edges) != 0) * priors.edge_penalty(model)
     return log_prior - penalty.sum() + log_likelihood.sum()
 
 
-def sample(
-    model: PathModel, key: Array, activity: Activity | None = None
-) -> tuple[Unknowns, Measurements]:
+def sample(model: PathModel, key: Array, *, free: bool = True) -> tuple[Unknowns, Measurements]:
     """Unknowns from the prior, and the measurements that they give, without model error.
 
-    Targets read `activity` if it is given, which draws from the cut density.
+    Targets read their regulators' new paths if `free`, and else the activities of the density.
     """
-    keys = jax.random.split(key, 7)
+    keys = jax.random.split(key, 5)
     pooled = _sample_pooled(model, keys[0])
     edges = _sample_edges(model, pooled, keys[1])
     kinetics = priors.kinetics_prior(model, pooled).sample(keys[2])
-    loading = priors.loading_prior(pooled).sample(keys[3], model.design.values.shape[:-1])
 
-    genes = likelihood.filter_of(model, kinetics)
-    shape, regulators = model.design.rough_level.shape, model.design.regulators
-    disturbance = kalman.disturbed(genes.transition, jax.random.normal(keys[4], (2, *shape)))
-    deviation = (
-        jax.random.normal(keys[5], shape) * likelihood.activity_variance(model, genes) ** 0.5
-    )
+    genes, shape = likelihood.filter_of(model, kinetics), model.design.rough_level.shape
+    disturbance = kalman.disturbed(genes.transition, jax.random.normal(keys[3], (2, *shape)))
 
-    def activity_of(path: Array) -> Activity:
-        return (path + deviation)[..., regulators] if activity is None else activity
-
-    def step(_: Array, path: Array) -> Array:
-        set_point = regulation.set_point(model, edges, activity_of(path))
-        relaxation = genes.transition.relaxation
+    def path_under(acting: Rows) -> Field:
+        relaxation, set_point = (
+            genes.transition.relaxation,
+            regulation.set_point(model, edges, acting),
+        )
         return disturbance + relaxation.follow(regulation.forcing(model, relaxation, set_point))
 
-    # Each pass settles one more layer of the network, or one more node of a loop.
-    path = jax.lax.fori_loop(0, len(regulators) + shape[0], step, disturbance)
-    noise = jax.random.normal(keys[6], genes.precision.shape) * _sd(genes.precision)
-    values = likelihood.measured_values(model, kinetics, loading, path[:, :, None] + noise)
-    return Unknowns(edges, kinetics, activity_of(path), loading, pooled), values
+    def step(_: Array, path: Field) -> Field:
+        delayed = regulation.lagged(model, model.of_regulators(path))
+        return path_under(regulation.acting_rows(model, delayed))
+
+    path = path_under(model.calibration.acting)
+    if free:
+        # Each pass settles one more layer of the network, or one more node of a loop.
+        path = jax.lax.fori_loop(0, model.regulator_count + shape[0], step, path)
+    noise = jax.random.normal(keys[4], genes.precision.shape) * _sd(genes.precision)
+    values = likelihood.measured_values(model, kinetics, path[:, :, None] + noise)
+    return Unknowns(edges, kinetics, pooled), values
 
 
 def _sd(precision: Array) -> Array:
@@ -125,8 +113,10 @@ def _sample_edges(model: PathModel, pooled: Pooled, key: Array) -> Edges:
     return Edges(
         regulator=regulator.astype(int),
         weight=(regulator >= 0) * jnp.take_along_axis(weight, regulator, axis=1),
-        response=priors.sample_response(
-            model, pooled, keys[7:], jax.random.uniform(keys[5], regulator.shape)
+        response=Response(
+            jnp.log(model.priors["threshold_odds"].sample(keys[7], regulator.shape)),
+            jnp.log(model.priors["hill"].sample(keys[8], regulator.shape)),
+            priors.sample_delay(pooled, jax.random.uniform(keys[5], regulator.shape)),
         ),
         stimulus_weight=weight[:, count:],
         intercept=priors.INTERCEPT_SD * jax.random.normal(keys[6], (len(weight),)),

@@ -12,17 +12,18 @@ from grnjax.methods.path.problem import Problem
 WARMUP_SPANS = 16
 # By the work of one sweep: the default sweeps of warm-up, and of sampling.
 _WORK = (2_500, 4_500, 6_000, 60_000, 600_000)
-_WARMUPS, _SAMPLING = (192, 128, 128, 128, 64), (1000, 240, 320, 320, 56)
+_WARMUPS, _SAMPLING = (128, 96, 112, 112, 80), (1200, 250, 400, 400, 100)
 _USUAL_DRAWS, _FEWEST_DRAWS, _DRAWS_BYTES = 1000, 4, 0.5 * GB
 # Up to this work, chains that have not settled sample on by default.
-_CHEAP, _PATIENCE = 40_000, 4
+_CHEAP, _PATIENCE = 40_000, 3
 _SMALL = 20_000
-_TIMING_STRIDE, _LARGE = 3, 300_000
+_TIMING_STRIDE, _LARGE = 4, 300_000
 
 
 class Plan(NamedTuple):
-    """Counts are for each chain."""
+    """Sweeps and draws are for each chain."""
 
+    chains: int
     warmup: int
     draws: int
     rounds: tuple[int, ...]
@@ -30,7 +31,7 @@ class Plan(NamedTuple):
     timing_stride: int
     """The move in decay and delays is costly, and pays best where the data are few and clear."""
     alternate_from: int
-    """In a large fit the edges mix most slowly, so the other moves then run half as often."""
+    """In a large fit the edges mix most slowly, so the kinetics then move half as often."""
     small: bool
     """Whether compiling for speed would cost more time than it saves."""
 
@@ -49,31 +50,34 @@ def plan_of(problem: Problem) -> Plan:
     usual, sweeps = (
         round(np.interp(np.log(size), np.log(_WORK), each)) for each in (_WARMUPS, _SAMPLING)
     )
+    # Some genes' edges change slowly, and there more chains gain more than longer ones.
+    chains = settings.chains or (8 if size < _LARGE else 4)
     asked = usual if settings.warmup is None else settings.warmup
     warmup = WARMUP_SPANS * max(round(asked / WARMUP_SPANS), 1)
     sweeps = max(sweeps * asked // usual, 1)
     cap = settings.max_sweeps or sweeps * (_PATIENCE if size <= _CHEAP else 1)
     sweeps = min(sweeps, cap)
-    affordable = int(min(_USUAL_DRAWS, _DRAWS_BYTES // _draw_bytes(problem))) // settings.chains
+    affordable = int(min(_USUAL_DRAWS, _DRAWS_BYTES // _draw_bytes(problem))) // chains
     thin = -(-sweeps // max(affordable, 1))
     draws = settings.draws or max(sweeps // thin // 2 * 2, _FEWEST_DRAWS)
 
     step = -(-draws // 2)
     rounds = [max(min(round(sweeps / 2 / step), cap // 2 // step), 1) * step] * 2
-    while settings.chains > 1 and (left := (cap - sum(rounds)) // step * step) >= rounds[-1]:
+    while chains > 1 and (left := (cap - sum(rounds)) // step * step) >= rounds[-1]:
         rounds.append(left if left < 4 * rounds[-1] else 2 * rounds[-1])
-    timing_stride = 1 if size <= _WORK[0] else _TIMING_STRIDE
-    alternate_from = warmup * 3 // 8 if size >= _LARGE else warmup + sum(rounds)
-    return Plan(warmup, draws, tuple(rounds), timing_stride, alternate_from, size <= _SMALL)
+    timing_stride = 2 if size <= _WORK[0] else _TIMING_STRIDE
+    alternate_from = warmup * 3 // 8 if size >= _SMALL else warmup + sum(rounds)
+    small = size <= _SMALL
+    return Plan(chains, warmup, draws, tuple(rounds), timing_stride, alternate_from, small)
 
 
 def needs_of(problem: Problem, plan: Plan) -> Needs:
-    model, chains = problem.model, problem.settings.chains
+    model, chains = problem.model, plan.chains
     points, genes = model.design.gap.size, len(model.design.peak)
     edges = model.knowledge.allowed.size
     columns = _columns(model)
     delayed = model.regulator_count * len(model.design.delays)
-    state = 4 * points * genes + 12 * edges
+    state = 4 * points * (3 * genes + delayed) + 12 * edges
     fields = 4 * points * (genes * (30 + 3 * model.slots) + 4 * delayed)
     tables = 20 * genes * points * columns + 40 * genes * columns**2 + 4 * edges * columns
     design = sum(each.nbytes for each in model.design)
@@ -94,5 +98,4 @@ def _draw_bytes(problem: Problem) -> int:
     """As recorded, and while it is put into the user's units."""
     model, experiments = problem.model, len(problem.data.experiments)
     by_gene = 200 * model.slots + 90 * model.design.doses.shape[-1] + 20 * experiments + 150
-    paths = 12 * model.design.activity_left.size + 30 * len(problem.data.time)
-    return len(model.design.peak) * by_gene + paths
+    return len(model.design.peak) * by_gene

@@ -1,17 +1,19 @@
 """The latent-path model's priors, in working units. docs/latent-path.md lists them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 from jax.scipy.special import betaln, logit, xlogy
+from jax.scipy.stats import norm
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from grnjax.errors import listing, require
 from grnjax.methods.path.design import PathModel
-from grnjax.methods.path.unknowns import KINETICS, SCALARS, Edges, Loading, Pooled, Response
+from grnjax.methods.path.unknowns import KINETICS, SCALARS, Edges, Pooled, Response
 
 # Log-normal, unless the user gives another: the median, and the sd of the logarithm.
 DEFAULTS = {
@@ -23,7 +25,6 @@ DEFAULTS = {
     "initial_sd": (0.1, 1.5),
     "weight_sd": (0.5, 0.1),
     "stimulus_sd": (0.4, 0.3),
-    "loading_sd": (0.02, 1.0),
     "hub_shape": (0.5, 0.5),
     "hill": (2.5, 0.5),
     "threshold_odds": (1.0, 1.5),
@@ -33,7 +34,7 @@ USUAL_SPREAD = (0.4, 0.4, 0.4, 0.5, 1.0, 0.3)
 SIGN_COUNT = 2.0
 """Both shapes of the Beta prior on the share of activating edges."""
 INTERCEPT_SD = 10.0
-_HALF_LIFE_SPREAD, _BATCH_SD, _LOADING_FREEDOM = 0.2, 0.3, 3.0
+_HALF_LIFE_SPREAD, _BATCH_SD = 0.2, 0.3
 # Targets that share an unmeasured cause would make a hub of its best proxy. So the larger the
 # model error, the more alike the regulators' odds are held.
 _HUB_RESTRAINT, _EVEN_HUB_SHAPE = 3.6, 20.0
@@ -66,7 +67,17 @@ def priors_with(
     return {**usual, **given}
 
 
+def log_moments(prior: dist.Distribution) -> tuple[float, float]:
+    """The median and the sd of the logarithm."""
+    if isinstance(prior, dist.LogNormal):  # Drawing from it would take a compilation.
+        return float(prior.loc), float(prior.scale)
+    logs = np.log(prior.sample(jax.random.key(0), (101,)))
+    return float(np.median(logs)), float(logs.std())
+
+
 def log_density_of_log(prior: dist.Distribution, log_value: Array) -> Array:
+    if isinstance(prior, dist.LogNormal):  # This compiles faster.
+        return norm.logpdf(log_value, prior.loc, prior.scale)
     value = jnp.exp(log_value)
     return jnp.where(prior.support(value), prior.log_prob(value) + log_value, -jnp.inf)
 
@@ -76,7 +87,11 @@ def scalar_priors(model: PathModel) -> list[dist.Distribution]:
 
 
 def scalar_log_prior(model: PathModel, log_scalars: Array) -> Float[Array, " scalars"]:
-    return jnp.stack(list(map(log_density_of_log, scalar_priors(model), log_scalars)))
+    each: list[Any] = scalar_priors(model)
+    if all(isinstance(prior, dist.LogNormal) for prior in each):  # This compiles faster.
+        together = jax.tree.map(lambda *leaves: jnp.stack(leaves), *each)
+        return norm.logpdf(log_scalars, together.loc, together.scale)
+    return jnp.stack(list(map(log_density_of_log, each, log_scalars)))
 
 
 def spread_prior() -> dist.Distribution:
@@ -127,14 +142,6 @@ def kinetics_prior(model: PathModel, pooled: Pooled) -> dist.Distribution:
     # Padding has no say in what the genes share.
     known, given = jnp.nan_to_num(known), given | ~model.design.is_gene[:, None]
     return dist.Normal(jnp.where(given, known, centre), jnp.where(given, _HALF_LIFE_SPREAD, spread))
-
-
-def loading_prior(pooled: Pooled) -> dist.Distribution:
-    return dist.StudentT(_LOADING_FREEDOM, 0.0, jnp.exp(pooled.log("loading_sd")))
-
-
-def loading_log_prior(model: PathModel, pooled: Pooled, loading: Loading) -> Loading:
-    return model.design.share.any(axis=-1) * loading_prior(pooled).log_prob(loading)
 
 
 def trusted(
@@ -203,23 +210,20 @@ def sign_log_factor(weight: Array | float, positive: Array) -> Array:
     return xlogy(weight != 0, 2 * jnp.where(weight > 0, positive, 1 - positive))
 
 
-def sample_response(model: PathModel, pooled: Pooled, keys: Array, uniform: Array) -> Response:
-    """Takes two keys, and a uniform draw for each edge."""
-    shape = uniform.shape
-    return Response(
-        jnp.log(model.priors["threshold_odds"].sample(keys[0], shape)),
-        jnp.log(model.priors["hill"].sample(keys[1], shape)),
-        jnp.sum(pooled.delay_share.cumsum()[:-1] < uniform[..., None], axis=-1),
-    )
+def sample_delay(pooled: Pooled, uniform: Float[Array, "*edges"]) -> Int[Array, "*edges"]:
+    return jnp.sum(pooled.delay_share.cumsum()[:-1] < uniform[..., None], axis=-1)
 
 
 def response_log_prior(model: PathModel, pooled: Pooled, response: Response) -> Array:
-    exists = (response.delay >= 0) & (response.delay < len(pooled.delay_share))
     return (
         log_density_of_log(model.priors["threshold_odds"], response.threshold_log_odds)
         + log_density_of_log(model.priors["hill"], response.log_hill)
-        + jnp.log(exists * pooled.delay_share[response.delay])
+        + delay_log_prior(pooled, response.delay)
     )
+
+
+def delay_log_prior(pooled: Pooled, delay: Int[Array, "*edges"]) -> Float[Array, "*edges"]:
+    return jnp.log(((delay >= 0) & (delay < len(pooled.delay_share))) * pooled.delay_share[delay])
 
 
 def dense_weights(model: PathModel, edges: Edges) -> Float[Array, "genes sources"]:

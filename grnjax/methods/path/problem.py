@@ -17,8 +17,8 @@ from grnjax.data.sampling import typical_gap
 from grnjax.data.scale import LOG_SCALES
 from grnjax.errors import listing, require, unknown_name
 from grnjax.methods.path.association import following_of
-from grnjax.methods.path.calibration import FIRST_MODEL_ERROR
-from grnjax.methods.path.design import Calibration, Design, PathModel, Scale
+from grnjax.methods.path.calibration import first_calibration
+from grnjax.methods.path.design import Design, PathModel, Scale
 from grnjax.methods.path.grid import rounded_up, substeps_for
 from grnjax.methods.path.layout import Layout, by_node, by_sample, layout_of
 from grnjax.methods.path.pairwise import ByPair, Pairwise, pairwise_of
@@ -115,8 +115,6 @@ def problem_of(
     contrasts = helmert(len(batches)).T
     fields = by_node(modelled, layout, smooth, units)
     fields |= by_sample(data, layout, levels, rough.depth, contrasts)
-    share = fields["share"]
-    replicates = share.sum(axis=(0, 1, 2)) / np.sum(share.any(axis=2), axis=(0, 1))
     known_decay = widened(_known_log_decay(settings.half_lives, modelled, units), np.nan)
 
     pairwise = pairwise_of(modelled, smooth, read)
@@ -125,7 +123,7 @@ def problem_of(
     doubt[:count, np.append(*place)] = pairwise.doubt()
     support[: len(data.genes), columns[: len(sources.acting)]] = sources.regulons.support
     fields |= {
-        "share": widened(share, 0),
+        "share": widened(fields["share"], 0),
         **{name: widened(fields[name]) for name in ("values", "rough_level")},
         "synthesis_left": widened(fields["synthesis_left"], 1),
         "activity_left": widened(fields["activity_left"], 1)[..., regulators],
@@ -136,8 +134,7 @@ def problem_of(
         "known_log_decay": known_decay,
         "pairwise_doubt": doubt,
         "regulon_support": support,
-        "activity_noise": widened(settings.activity_noise / replicates),
-        "has_activity": np.isin(np.arange(genes), read),
+        "felt_noise": settings.activity_noise / (1 + settings.activity_noise),
         "is_gene": np.arange(genes) < count,
     }
     scales = (
@@ -146,11 +143,11 @@ def problem_of(
     )
     if "hill" in (settings.priors or {}):
         scales = scales[0], scales[1]._replace(steepness=scales[0].steepness)
-    ones = np.ones_like(fields["share"]), np.ones_like(fields["gap"])
-    calibration: Any = scales[0], *ones, FIRST_MODEL_ERROR
+    design, loading = Design(**fields), np.zeros(fields["depth"].shape[:-1])
+    loading[layout.places] = rough.loading
     design, scales, calibration = jax.tree.map(
         lambda each: np.asarray(each, dtype if np.result_type(each).kind == "f" else None),
-        (Design(**fields), scales, Calibration(*calibration)),
+        (design, scales, first_calibration(design, scales[0], loading)),
     )
     required = int(knowledge.required[:, : len(regulators)].sum(axis=1).max())
     known = sources.known
@@ -163,6 +160,7 @@ def problem_of(
         slots=min(max(settings.max_regulators, required + 1), len(regulators)),
         batches_multiply=len(batches) == 1 or data.scale in (*LOG_SCALES, "counts"),
         fixed_signs=bool(np.any(known.required & (known.sign != 0))),
+        has_evidence=bool(knowledge.evidence.any()),
         signed_stimuli=bool(known.sign[:, len(sources.acting) :].any()),
     )
     return Problem(

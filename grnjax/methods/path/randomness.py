@@ -21,6 +21,12 @@ def uniforms(key: Array, *shapes: Shape, dtype: DTypeLike = float) -> list[Array
     return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
 
 
+def split(key: Array, count: int) -> list[Array]:
+    """Any different keys give independent streams, so this needs no call of the generator."""
+    data, kind = jax.random.key_data(key), jax.random.key_impl(key)
+    return [jax.random.wrap_key_data(data + np.uint32(1 + k), impl=kind) for k in range(count)]
+
+
 def normal(uniform: Array) -> Array:
     return math.sqrt(2) * jax.lax.erf_inv(2 * uniform - 1)
 

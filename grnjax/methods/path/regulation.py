@@ -6,14 +6,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from grnjax.methods.path.design import Field, PathModel
-from grnjax.methods.path.unknowns import Activity, Edges, Response
+from grnjax.methods.path.design import Activity, Field, PathModel, Rows
+from grnjax.methods.path.unknowns import Edges, Response
 from grnjax.models.hill import hill_of_log
 from grnjax.models.kalman import Relaxation
 from grnjax.models.link import Link
 
 Lagged = Float[Array, "nodes delays lanes regulators"]
-Rows = Float[Array, "regulators*delays points"]
 
 
 class SetPoint(NamedTuple):
@@ -41,21 +40,15 @@ def lagged(model: PathModel, activity: Activity) -> Lagged:
     return lag.follow(lag.forcing(activity[:, None]))
 
 
-def log_acting(model: PathModel, delayed: Lagged) -> Lagged:
+def acting_rows(model: PathModel, delayed: Lagged) -> Rows:
     """The logarithm of the concentration that targets feel, in the regulator's typical level."""
     design, scale = model.design, model.calibration.scale
     knee, unit = scale.knee[design.regulators], scale.unit[design.regulators]
-    link, left = Link(knee), jnp.log(jnp.maximum(design.activity_left, 1e-30))
-    # Node by node, or a CPU's compiler folds this into the next transposition, unvectorised.
-    return jax.lax.map(lambda node: link.log_inverse(unit * node[0]) + node[1], (delayed, left))
-
-
-def as_rows(delayed: Lagged) -> Rows:
-    return delayed.transpose(3, 1, 0, 2).reshape(-1, delayed.shape[0] * delayed.shape[2])
-
-
-def acting_rows(model: PathModel, activity: Activity) -> Rows:
-    return as_rows(log_acting(model, lagged(model, activity)))
+    left = jnp.log(jnp.maximum(design.activity_left, 1e-30))
+    logs = Link(knee).log_inverse(unit * delayed) + left[:, None]
+    # Or a CPU's compiler folds the logarithms into the transposition, unvectorised.
+    logs = jax.lax.optimization_barrier(logs)
+    return logs.transpose(3, 1, 0, 2).reshape(-1, design.gap.size)
 
 
 def as_field(model: PathModel, rows: Float[Array, "*slots genes points"]) -> Array:
@@ -85,42 +78,10 @@ def readers_of(
 
 def occupancy(acting: Rows, slot: Readers) -> Float[Array, "genes points"]:
     """Callers loop over the slots: taken all at once, they compile to far slower code on a CPU."""
-    return hill_of_log(_taken(acting, slot.row), slot.log_threshold, slot.hill)
+    return hill_of_log(acting[slot.row], slot.log_threshold, slot.hill)
 
 
-def summed_by_row(
-    values: Float[Array, "genes points"], row: Int[Array, " genes"], rows: int
-) -> Rows:
-    """A GPU would add scattered values in any order, and a seed would no longer fix the draws."""
-    return jax.lax.platform_dependent(
-        cpu=lambda: jax.ops.segment_sum(values, row, rows),
-        default=lambda: summed_by_product(values, row, rows),
-    )
-
-
-def summed_by_product(
-    values: Float[Array, "genes points"], row: Int[Array, " genes"], rows: int
-) -> Rows:
-    return jnp.matmul(jax.nn.one_hot(row, rows, dtype=values.dtype).T, values, precision="highest")
-
-
-@jax.custom_vjp
-def _taken(table: Rows, row: Int[Array, " genes"]) -> Float[Array, "genes points"]:
-    return table[row]
-
-
-_taken.defvjp(
-    lambda table, row: (table[row], (table[:, :0], row)),
-    lambda kept, slopes: (summed_by_row(slopes, kept[1], len(kept[0])), None),
-)
-
-
-def set_point(model: PathModel, edges: Edges, activity: Activity) -> SetPoint:
-    return set_point_after_delays(model, edges, lagged(model, activity))
-
-
-def set_point_after_delays(model: PathModel, edges: Edges, delayed: Lagged) -> SetPoint:
-    acting = as_rows(log_acting(model, delayed))
+def set_point(model: PathModel, edges: Edges, acting: Rows) -> SetPoint:
     regulated, _ = jax.lax.scan(
         lambda total, slot: (total + slot[1] * occupancy(acting, slot[0]), None),
         jnp.zeros((len(edges.weight), acting.shape[1]), acting.dtype),

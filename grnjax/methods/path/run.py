@@ -15,10 +15,10 @@ from grnjax.engine.memory import lanes_at_once
 from grnjax.engine.programs import QUICK_COMPILATION
 from grnjax.engine.progress import progress_bar
 from grnjax.methods.path.convergence import Convergence, convergence_of
-from grnjax.methods.path.grid import rounded_up
-from grnjax.methods.path.kernel import PathKernel, next_round, proposal_from
+from grnjax.methods.path.kernel import PathKernel, next_round
 from grnjax.methods.path.plan import Plan, needs_of, plan_of
 from grnjax.methods.path.problem import Problem, problem_of
+from grnjax.methods.path.proposal import first_proposal
 from grnjax.methods.path.settings import PathSettings
 from grnjax.methods.path.start import start_of
 from grnjax.methods.path.summary import result_of
@@ -33,15 +33,14 @@ _CPU_OPTIONS: dict[str, Any] = {
 
 
 def kernel_of(problem: Problem, plan: Plan) -> PathKernel:
-    model, first = problem.model, problem.layout.first_nodes
+    model = problem.model
     likely = np.zeros(model.knowledge.allowed.shape)
     regulons = problem.sources.regulons.probability
     likely[: len(regulons), problem.columns[: regulons.shape[1]]] = regulons
     likely[model.knowledge.evidence > 0] = 0.5
-    first = np.pad(first, ((0, 0), (0, rounded_up(first.shape[1], 4) - first.shape[1])))
-    proposal = proposal_from(model, likely)
+    proposal = first_proposal(model, likely)
     counts = map(np.asarray, (plan.warmup, plan.timing_stride, plan.alternate_from))
-    return PathKernel(model, start_of(problem), proposal, first, *counts)
+    return PathKernel(model, start_of(problem), proposal, *counts)
 
 
 def warm_chains(problem: Problem, plan: Plan, job: Job) -> tuple[Chains, Problem]:
@@ -50,7 +49,7 @@ def warm_chains(problem: Problem, plan: Plan, job: Job) -> tuple[Chains, Problem
     at_once = lanes_at_once(needs_of(problem, plan), job)
     # It takes two chains to compare the links.
     options = _CPU_OPTIONS | (QUICK_COMPILATION if plan.small else {})
-    chains = Chains(kernel, job, chains=max(problem.settings.chains, 2), at_once=at_once, **options)
+    chains = Chains(kernel, job, chains=max(plan.chains, 2), at_once=at_once, **options)
     warm_up(chains, problem, plan, job)
     model = replace(problem.model, calibration=taken(chains.states.calibration, 0))
     return chains, replace(problem, model=model)
@@ -60,14 +59,14 @@ def run(settings: PathSettings, data: Dataset, edges: Candidates, job: Job) -> R
     problem = problem_of(settings, data, edges)
     plan = plan_of(problem)
     chains, problem = warm_chains(problem, plan, job)
-    return result_of(problem, *_sample(chains, problem, plan, job))
+    return result_of(problem, *_sample(chains, problem, plan, job), job.seed)
 
 
 def _sample(
     chains: Chains, problem: Problem, plan: Plan, job: Job
 ) -> tuple[dict[str, Any], Convergence]:
     """Rounds before the last two count as further warm-up."""
-    wanted = slice(problem.settings.chains)
+    wanted = slice(plan.chains)
     for number, sweeps in enumerate(plan.rounds, 1):
         done = plan.rounds[:number]
         with progress_bar(f"Sampling, round {number}", sweeps, job.progress) as advance:

@@ -17,16 +17,17 @@ from grnjax.models.observation import Observation
 
 @dataclass(frozen=True, kw_only=True)
 class PathSettings:
-    chains: int = 4
+    chains: int | None = None
+    """None is 8, and 4 for a fit of about a thousand genes or more."""
     warmup: int | None = None
-    """Sweeps per chain, in multiples of 16. None takes 64 to 192, the more the cheaper. Sampling
+    """Sweeps per chain, in multiples of 16. None takes 80 to 128, the more the cheaper. Sampling
     grows with it."""
     draws: int | None = None
     """Kept per chain. None keeps up to 1000 in all, and fewer of a very large fit."""
     max_sweeps: int | None = None
     """Chains that have not settled sample on, up to this many sweeps after warm-up.
 
-    None lets a small fit take four times as long.
+    None lets a small fit take three times as long.
     """
 
     false_discovery_rate: float = 0.1
@@ -39,8 +40,8 @@ class PathSettings:
     """The lags that an edge can have, in the data's time unit. None spreads five from zero up."""
     substeps: int | None = None
     """Steps of the path per typical sampling interval. None takes more for clearer data."""
-    activity_noise: float = 0.4
-    """How far a gene's activity strays from its level, as a share of the measurement variance."""
+    activity_noise: float = 0.7
+    """The variance by which a gene's activity strays from its path, over that of a measurement."""
     half_lives: Any = None
     """Of some or all genes, in the data's time unit: a dictionary, or a table `gene,half_life`."""
     priors: Mapping[str, Distribution] | None = None
@@ -49,8 +50,9 @@ class PathSettings:
     """None is `Counts()` for counts, and else `Intensities()`."""
 
     def __post_init__(self) -> None:
-        require_counts(self, chains=1, max_regulators=1)
-        for name, least in {"warmup": 0, "draws": 4, "max_sweeps": 1, "substeps": 1}.items():
+        require_counts(self, max_regulators=1)
+        counts = {"chains": 1, "warmup": 0, "draws": 4, "max_sweeps": 1, "substeps": 1}
+        for name, least in counts.items():
             if getattr(self, name) is not None:
                 require_counts(self, **{name: least})
         require_between(self, false_discovery_rate=1, expected_regulators=inf, activity_noise=inf)

@@ -17,9 +17,11 @@ from grnjax.results.edges import INTERVAL, edge_table
 from grnjax.results.result import Result
 
 
-def result_of(problem: Problem, records: dict[str, Any], convergence: Convergence) -> Result:
+def result_of(
+    problem: Problem, records: dict[str, Any], convergence: Convergence, seed: int
+) -> Result:
     data, sources, model = problem.data, problem.sources, problem.model
-    genes, derived = len(data.genes), derived_of(problem, records)
+    genes, derived = len(data.genes), derived_of(problem, records, seed)
     effect = effects(problem, records, derived)
     draws = labelled_draws(problem, records, derived, effect)
     sampled = problem.of_edges(convergence.probability)
@@ -50,7 +52,7 @@ def result_of(problem: Problem, records: dict[str, Any], convergence: Convergenc
     full_share = np.mean(np.all(records["edges"].regulator[:, :, :genes] >= 0, axis=-1), (0, 1))
     value_weight = np.asarray(model.calibration.measurement_weight)[problem.layout.places]
     value_weight = np.where(np.isnan(data.values), np.nan, value_weight[:, :genes])
-    loading = records["loading"][:, :, *problem.layout.places].mean(axis=(0, 1))
+    loading = np.asarray(model.calibration.loading)[problem.layout.places]
     discounted = discounted_samples(loading, value_weight)
     by_pair = {
         "probability_error": problem.of_edges(convergence.error),
@@ -62,7 +64,7 @@ def result_of(problem: Problem, records: dict[str, Any], convergence: Convergenc
             **{name: (("target", "source"), values) for name, values in by_pair.items()},
             "full_share": ("target", full_share),
             "model_error": float(model.calibration.model_error),
-            "power": float(model.calibration.power),
+            "power": ("target", np.asarray(model.calibration.power)[:genes]),
             "measurement_weight": (("row", "target"), value_weight),
             "discounted": ("row", discounted),
         },
@@ -84,7 +86,7 @@ def result_of(problem: Problem, records: dict[str, Any], convergence: Convergenc
         draws=draws,
         summaries=summaries,
         stats=xr.Dataset(
-            {name: (DRAW, records[name]) for name in ("acceptance_rate", "joint_log_likelihood")},
+            {name: (DRAW, records[name]) for name in ("acceptance_rate", "log_density")},
             {name: draws[name] for name in DRAW},
         ),
         diagnosis=diagnose(problem, convergence, full_share, discounted, loading),

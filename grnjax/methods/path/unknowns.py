@@ -2,17 +2,15 @@
 
 from typing import NamedTuple
 
+import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 KINETICS = ("decay", "noise_sd", "process_sd", "input_sd", "relative_odds", "initial_sd")
 """What each gene has of its own, as logarithms. Its batch contrasts follow them."""
-SCALARS = (*KINETICS, "weight_sd", "stimulus_sd", "loading_sd", "hub_shape")
+SCALARS = (*KINETICS, "weight_sd", "stimulus_sd", "hub_shape")
 """What the genes share: first the centres of their kinetics."""
 
 Kinetics = Float[Array, "genes kinetics+contrasts"]
-Activity = Float[Array, "nodes lanes regulators"]
-Loading = Float[Array, "nodes lanes replicates"]
-"""The logarithm of the factor by which a whole sample is too high."""
 
 
 class Response(NamedTuple):
@@ -33,6 +31,10 @@ class Edges(NamedTuple):
     response: Response
     stimulus_weight: Float[Array, "*genes stimuli"]
     intercept: Float[Array, "*genes"]
+
+    @property
+    def weights(self) -> Float[Array, "genes slots+stimuli+1"]:
+        return jnp.column_stack([self.weight, self.stimulus_weight, self.intercept])
 
     def with_weights(self, weight: Float[Array, "genes slots+stimuli+1"]) -> "Edges":
         slots = self.weight.shape[1]
@@ -59,8 +61,6 @@ class Pooled(NamedTuple):
 class Unknowns(NamedTuple):
     edges: Edges
     kinetics: Kinetics
-    activity: Activity
-    loading: Loading
     pooled: Pooled
 
 

@@ -1,6 +1,5 @@
 """Warm-up: the chains settle, and calibrate the density between spans of sweeps."""
 
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import jax
@@ -8,14 +7,15 @@ import numpy as np
 
 from grnjax.engine.chains import Chains
 from grnjax.engine.job import Job
-from grnjax.engine.lanes import stacked, taken
-from grnjax.engine.programs import QUICK_COMPILATION, compiled_call, packed
+from grnjax.engine.lanes import taken
+from grnjax.engine.programs import NO_OPTIMISATION, QUICK_COMPILATION, compiled_call, packed
 from grnjax.engine.progress import progress_bar
-from grnjax.methods.path.calibration import FIRST_MODEL_ERROR, Residuals, recalibrated, residuals_of
+from grnjax.methods.path.calibration import FIRST_MODEL_ERROR, recalibrated
 from grnjax.methods.path.design import Calibration, PathModel
-from grnjax.methods.path.kernel import next_round, proposal_from
+from grnjax.methods.path.kernel import next_round
 from grnjax.methods.path.plan import WARMUP_SPANS, Plan
 from grnjax.methods.path.problem import Problem
+from grnjax.methods.path.proposal import adapted
 from grnjax.methods.path.start import start_of
 from grnjax.methods.path.unknowns import KINETICS, Unknowns
 
@@ -25,7 +25,7 @@ States: TypeAlias = Any
 # The spans at whose end the network comes in, the link is chosen, and the edges are judged.
 _NETWORK, _LINK, _JUDGED = 2, 6, 9
 _INPUT_SHIFT, _RESTART_ERROR = 1.2, 0.45
-_CALIBRATING_CHAINS = 4
+_AVERAGED, _LOOKS, _FEW_VALUES = 12, 8, 4000
 # In log likelihood per measurement. The comparison is about this noisy, and the linear scale is
 # that of mass action.
 _LINK_MARGIN = 0.02
@@ -44,9 +44,9 @@ def warm_up(chains: Chains, problem: Problem, plan: Plan, job: Job) -> None:
 
 
 def _with_pooled_proposal(problem: Problem, states: States, sweeps: int) -> States:
-    proposal = proposal_from(problem.model, states.inclusion_sum.mean(axis=0) / sweeps)
-    proposal = (2 * states.proposal[0] + proposal) / 3
-    return next_round(states._replace(proposal=_spread(states.proposal, proposal)))
+    probability, before = states.inclusion_sum.mean(axis=0) / sweeps, taken(states.proposal, 0)
+    proposal = adapted(problem.model, before, probability, states.unknowns.edges)
+    return next_round(states._replace(proposal=jax.tree.map(_spread, states.proposal, proposal)))
 
 
 def _after_span(
@@ -56,7 +56,7 @@ def _after_span(
     if span <= _LINK:
         states = _compared_links(problem, states, seed, choose=span == _LINK)
     else:
-        states, _ = _calibrated(problem, states, seed)
+        states, _ = _calibrated(problem, states, seed, _LOOKS)
     if span == _NETWORK:
         # Own inputs have stood in for the network so far, and would keep its edges out.
         return _with_inputs_shifted(states, -_INPUT_SHIFT)
@@ -90,20 +90,16 @@ def _without_network(problem: Problem, states: States, until: int) -> States:
 
 
 def _half_on_the_log_scale(problem: Problem, states: States) -> States:
-    design, first = problem.model.design, taken(states, slice(1, None, 2))
+    even, odd = (taken(states, slice(first, None, 2)) for first in (0, 1))
     calibration = problem.model.calibration._replace(scale=problem.scales[1])
-    model = replace(problem.model, calibration=calibration)
-    activity = compiled_call(PathModel.state_of, model, design.rough_level)
-    unknowns = first.unknowns._replace(activity=np.asarray(activity)[..., design.regulators])
-    odd = first._replace(unknowns=unknowns, calibration=calibration)
-    return _interleaved(states, taken(states, slice(0, None, 2)), odd)
+    return _interleaved(states, even, odd._replace(calibration=calibration))
 
 
 def _compared_links(problem: Problem, states: States, seed: np.ndarray, *, choose: bool) -> States:
     """Each link's chains are calibrated apart, at one model error. The better fit takes over."""
     halves = []
     for half in (taken(states, slice(first, None, 2)) for first in (0, 1)):
-        half, fit = _calibrated(problem, half, seed)
+        half, fit = _calibrated(problem, half, seed, _LOOKS // 2)
         halves.append(half._replace(link_log_likelihood=half.link_log_likelihood + fit))
     if choose:
         linear, logarithmic = (each.link_log_likelihood[0] / _LINK for each in halves)
@@ -115,32 +111,37 @@ def _compared_links(problem: Problem, states: States, seed: np.ndarray, *, choos
     return states._replace(calibration=calibration)
 
 
-def _calibrated(problem: Problem, states: States, seed: np.ndarray) -> tuple[States, float]:
-    """Also returns the chains' median log likelihood."""
-    before, count = taken(states.calibration, 0), min(len(states.sweeps), _CALIBRATING_CHAINS)
-    model = jax.device_put(packed(problem.model))
-    residuals = [
-        compiled_call(
-            _residuals,
-            model,
-            before,
-            taken(states.unknowns, k),
-            np.append(seed, k),
-            **QUICK_COMPILATION,
+def _calibrated(
+    problem: Problem, states: States, seed: np.ndarray, looks: int
+) -> tuple[States, float]:
+    """From so many `looks` at the chains in turn. Also returns their median log likelihood."""
+    calibration, model = taken(states.calibration, 0), jax.device_put(packed(problem.model))
+    span, fits = int(seed[1]), []
+    options = NO_OPTIMISATION if calibration.path.size <= _FEW_VALUES else QUICK_COMPILATION
+    for look in range(looks):
+        # The last spans are averaged, or their luck would stay in every chain's density.
+        rate = 1 / (2 + (span >= _AVERAGED) * (looks * (span - _AVERAGED) + look))
+        calibration, fit = compiled_call(
+            _recalibrated,
+            *(
+                model,
+                calibration,
+                taken(states.unknowns, (span * looks + look) % len(states.sweeps)),
+            ),
+            *(np.append(seed, look), np.float32(1 if (span, look) == (1, 0) else rate)),
+            **options,
         )
-        for k in range(count)
-    ]
-    typical = jax.tree.map(lambda each: np.median(each, axis=0), stacked(residuals))
-    after = recalibrated(problem.model, before, typical)
-    calibration = jax.tree.map(_spread, states.calibration, after)
-    return states._replace(calibration=calibration), float(typical.log_likelihood)
+        calibration = jax.device_get(calibration)
+        fits.append(fit)
+    calibration = jax.tree.map(_spread, states.calibration, calibration)
+    return states._replace(calibration=calibration), float(np.median(fits))
 
 
-def _residuals(
-    model: PathModel, calibration: Calibration, unknowns: Unknowns, seeds: jax.Array
-) -> Residuals:
-    key = jax.random.fold_in(jax.random.key(seeds[0]), seeds[1] * _CALIBRATING_CHAINS + seeds[2])
-    return residuals_of(model, calibration, unknowns, key)
+def _recalibrated(
+    model: PathModel, before: Calibration, unknowns: Unknowns, seeds: jax.Array, rate: jax.Array
+) -> tuple[Calibration, jax.Array]:
+    key = jax.random.fold_in(jax.random.key(seeds[0]), seeds[1] * _LOOKS + seeds[2])
+    return recalibrated(model, before, unknowns, key, rate)
 
 
 def _spread(like: np.ndarray, value: np.ndarray) -> np.ndarray:

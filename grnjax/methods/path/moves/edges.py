@@ -3,7 +3,7 @@
 The columns of its regression are:
 
 - Candidates: the gene's present regulators, filled up with draws from a proposal q over regulators
-  and from the prior over responses.
+  and responses. Below, q is its density over the responses' prior.
 - Variants: two of the present edges, each with its response moved by a symmetric step.
 - The stimuli and the intercept.
 
@@ -19,6 +19,7 @@ volume as it is; the signs that each choice would give multiply its odds.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -27,11 +28,14 @@ import numpy as np
 from jax.scipy.special import ndtr, ndtri
 from jaxtyping import Array, Bool, Float, Int
 
-from grnjax.methods.path import likelihood, priors, regulation
+from grnjax.methods.path import priors
 from grnjax.methods.path.design import PathModel
-from grnjax.methods.path.moves.regression import regressions
+from grnjax.methods.path.moves.blocks import in_blocks
+from grnjax.methods.path.moves.regression import Prior, drawn_weights
+from grnjax.methods.path.moves.timing import retimed
+from grnjax.methods.path.proposal import Proposal, log_proposal, proposed
 from grnjax.methods.path.randomness import normal, uniforms
-from grnjax.methods.path.unknowns import Edges, Response, Unknowns
+from grnjax.methods.path.unknowns import Response, Unknowns
 from grnjax.models.sweep import swept
 
 NEW_CANDIDATES, VARIANTS = 8, 2
@@ -60,35 +64,42 @@ def redraw_edges(
     key: Array,
     model: PathModel,
     unknowns: Unknowns,
-    genes: likelihood.Filter,
-    proposal: Float[Array, "genes regulators"],
-) -> tuple[Edges, Float[Array, "genes sources"]]:
-    """Also returns each edge's inclusion probability, given all that this move holds fixed."""
-    edges, keys, count = unknowns.edges, jax.random.split(key, 3), len(proposal)
+    proposal: Proposal,
+    with_timing: Bool[Array, ""],
+) -> tuple[Unknowns, Float[Array, "genes sources"]]:
+    """Also returns each edge's inclusion probability, given all that this move holds fixed.
+
+    The weights are redrawn first, alone or `with_timing`.
+    """
+    edges, count = unknowns.edges, len(unknowns.kinetics)
     first_fixed = model.slots + NEW_CANDIDATES + VARIANTS
     width = first_fixed + edges.stimulus_weight.shape[1] + 1
     for_noise, *rest = uniforms(
-        keys[0],
+        key,
         (count, model.design.gap.size),
-        (4, count, first_fixed),
-        (4, count, width),
+        (6, count, first_fixed),
+        (count, 4, width),
+        (count, 6 + model.slots),
         dtype=model.design.values.dtype,
     )
-    for_candidates, for_genes = (each.astype(float) for each in rest)
-    regulator, response, varied = _candidates(keys[1:], for_candidates, model, unknowns, proposal)
-    columns = _columns(model, unknowns, proposal, regulator, response)
-    fixed = jnp.column_stack([edges.stimulus_weight, edges.intercept])
-    weight = jnp.column_stack([edges.weight, fixed])
+    for_candidates, for_genes, for_timing = (each.astype(float) for each in rest)
+    regulator, response, varied = _candidates(for_candidates, model, unknowns, proposal)
+    sd, positive_share = priors.of_columns(model, unknowns.pooled, regulator)
     own_column = np.append(np.arange(model.slots), np.arange(first_fixed, width))
-    sites = Sites(jnp.where(weight != 0, own_column, -1), weight)
-
-    states = likelihood.measured_states(model, unknowns.kinetics, unknowns.loading).states
-    mean, _ = likelihood.node_means(model, genes, states)
-    acting = regulation.acting_rows(model, unknowns.activity)
-    sites, inclusion = regressions(
-        *(model, genes, mean, acting, regulator, response, normal(for_noise)),
-        lambda gram, *gene: _redraw_gene(model, gram[:-1], *gene),
-        *(columns, sites, varied, for_genes.swapaxes(0, 1)),
+    column = jnp.where(edges.weights != 0, own_column, -1)
+    slot = jnp.column_stack(
+        [column[:, : model.slots], np.full((count, NEW_CANDIDATES), -1), varied]
+    )
+    kinetics, response, gram, weight, _ = retimed(
+        *(model, unknowns, regulator, response, slot),
+        *(Prior(sd, normal(for_genes[:, 0]), column), positive_share[:, own_column]),
+        *(normal(for_noise), for_timing, with_timing),
+    )
+    columns = _columns(model, unknowns, proposal, regulator, response, sd, positive_share)
+    sites, inclusion = in_blocks(
+        jax.vmap(partial(_redraw_gene, model, with_timing)),
+        (gram, columns, Sites(column, weight), varied, for_genes[:, 1:]),
+        (0,) * 5,
     )
 
     held = sites.column[:, : model.slots]
@@ -98,24 +109,20 @@ def redraw_edges(
     edges = edges.with_weights(sites.weight)
     edges = edges._replace(regulator=jnp.where(held >= 0, regulator, -1), response=response)
     of_source = columns.source[:, :-1, None] == jnp.arange(model.knowledge.allowed.shape[1])
-    return edges, jnp.sum(of_source * model.narrowed(inclusion[:, :-1, None]), axis=1)
+    by_source = jnp.sum(of_source * model.narrowed(inclusion[:, :-1, None]), axis=1)
+    return unknowns._replace(edges=edges, kinetics=kinetics), by_source
 
 
 def _candidates(
-    keys: Array, uniform: Array, model: PathModel, unknowns: Unknowns, proposal: Array
+    uniform: Array, model: PathModel, unknowns: Unknowns, proposal: Proposal
 ) -> tuple[Int[Array, "genes candidates+variants"], Response, Int[Array, "genes variants"]]:
     """Also the slot that each variant belongs to, or -1."""
     edges = unknowns.edges
     for_drawn, for_variants = uniform[..., :-VARIANTS], uniform[..., -VARIANTS:]
-    total = proposal.cumsum(axis=1)[:, None, :-1]
-    below = total < for_drawn[0, ..., None].astype(total.dtype)
-    drawn = (
-        below.sum(axis=2, dtype=jnp.int32).astype(int),
-        priors.sample_response(model, unknowns.pooled, keys, for_drawn[1]),
-    )
+    drawn = proposed(unknowns.pooled, proposal, for_drawn[:5])
 
     filled = edges.regulator >= 0
-    order = jnp.argsort(for_drawn[2, :, : model.slots] - filled, axis=1)
+    order = jnp.argsort(for_drawn[5, :, : model.slots] - filled, axis=1)
     order = jnp.pad(order, ((0, 0), (0, VARIANTS)))[:, :VARIANTS]
     present = edges.regulator, edges.response
     regulator, response = jax.tree.map(lambda each: jnp.take_along_axis(each, order, 1), present)
@@ -135,37 +142,43 @@ def _candidates(
 
 
 def _columns(
-    model: PathModel, unknowns: Unknowns, proposal: Array, regulator: Array, response: Response
+    model: PathModel,
+    unknowns: Unknowns,
+    proposal: Proposal,
+    regulator: Array,
+    response: Response,
+    *of_weights: Array,
 ) -> Columns:
     pooled, source = unknowns.pooled, priors.with_stimuli(model, regulator)
     cells, last = (np.arange(len(source))[:, None], source), ((0, 0), (0, 1))
     log_odds = priors.edge_prior(model, pooled, source)[0] - priors.edge_penalty(model)[cells]
     after = (0, 0), (0, source.shape[1] - regulator.shape[1] + 1)
-    log_proposal = jnp.log(jnp.take_along_axis(proposal, regulator, axis=1))
+    of_response = priors.response_log_prior(model, pooled, response)
+    of_proposal = log_proposal(pooled, proposal, regulator, response) - of_response
     return Columns(
         jnp.pad(source, last, constant_values=model.knowledge.allowed.shape[1]),
-        jnp.pad(log_odds, last) - jnp.pad(log_proposal, after),
-        jnp.pad(priors.response_log_prior(model, pooled, response), after),
-        *priors.of_columns(model, pooled, regulator),
+        jnp.pad(log_odds, last) - jnp.pad(of_proposal, after),
+        jnp.pad(of_response, after),
+        *of_weights,
         jnp.pad(model.knowledge.required[cells], last, constant_values=True),
     )
 
 
 def _redraw_gene(
     model: PathModel,
+    with_timing: Bool[Array, ""],
     gram: Float[Array, "columns columns+2"],
     columns: Columns,
     sites: Sites,
     varied: Int[Array, " variants"],
-    uniform: Float[Array, "4 columns"],
+    uniform: Float[Array, "3 columns"],
 ) -> tuple[Sites, Float[Array, " columns"]]:
     width, count, slots = len(gram), len(sites.column), model.slots
     index, first_fixed = np.arange(width), slots + NEW_CANDIDATES + VARIANTS
-    prior_noise, normals = normal(uniform[:2])
     signed = count if model.signed_stimuli else slots
-    gram = gram.at[:, -1].add(prior_noise / columns.sd)
-    gram += jnp.eye(width, width + 2) / columns.sd[:, None] ** 2
-    gram = jax.lax.scan(lambda now, held: (swept(now, held), None), gram, sites.column)[0]
+    # The regression's white noise serves one draw of the weights only.
+    redrawn = _redraw_weights(gram, columns, sites, uniform[2], model.fixed_signs)
+    sites = sites._replace(weight=jnp.where(with_timing, sites.weight, redrawn))
 
     def redraw_site(carry: tuple, item: tuple) -> tuple[tuple, Array]:
         (gram, sites, is_candidate), (site, variant, toss, distance) = carry, item
@@ -198,14 +211,12 @@ def _redraw_gene(
     items = (
         jnp.append(varied, np.arange(count - 1)),
         np.append(np.arange(first_fixed - VARIANTS, first_fixed), np.full(count - 1, -1)),
-        uniform[2, :turns],
-        normals[:turns],
+        uniform[0, :turns],
+        normal(uniform[1, :turns]),
     )
     start = gram, sites, jnp.asarray(index < first_fixed - VARIANTS)
-    (gram, sites, _), inclusion = jax.lax.scan(redraw_site, start, items)
-    return _redraw_weights(gram, columns, sites, uniform[3], model.fixed_signs), inclusion.sum(
-        axis=0
-    )
+    (_, sites, _), inclusion = jax.lax.scan(redraw_site, start, items)
+    return sites, inclusion.sum(axis=0)
 
 
 def _site_log_prior(
@@ -268,11 +279,8 @@ def _choices(
 
 def _redraw_weights(
     gram: Array, columns: Columns, sites: Sites, uniform: Array, fixed_signs: bool
-) -> Sites:
-    """Proposes all weights from their normal conditional, and accepts by their signs' prior.
-
-    The regression on white noise has just the weights' posterior covariance.
-    """
+) -> Float[Array, " sites"]:
+    """Proposes all weights from their normal conditional, and accepts by their signs' prior."""
     held, share = sites.column, columns.positive_share[sites.column]
     weight, free = sites.weight, held >= 0
     if fixed_signs:
@@ -290,7 +298,7 @@ def _redraw_weights(
         change = jnp.where(pinned[site] & (side * drawn > 0), drawn - weight[site], 0)
         gram = gram.at[:, -2].add(-gram[:, held[site]] * change)
         weight = weight.at[site].add(change)
-    proposed = jnp.where(free, gram[held, -2] + gram[held, -1], weight)
-    new, old = (priors.sign_log_factor(each, share).sum() for each in (proposed, sites.weight))
-    accepted = (jnp.log(uniform[2]) < new - old) & jnp.isfinite(proposed).all()
-    return Sites(held, jnp.where(accepted, proposed, sites.weight))
+    fresh = jnp.where(free, drawn_weights(gram, held), weight)
+    new, old = (priors.sign_log_factor(each, share).sum() for each in (fresh, sites.weight))
+    accepted = (jnp.log(uniform[2]) < new - old) & jnp.isfinite(fresh).all()
+    return jnp.where(accepted, fresh, sites.weight)

@@ -1,6 +1,6 @@
 """Metropolis steps in each gene's decay, noise and batch terms, and in the centres of all kinetics.
 
-Every proposal is symmetric and keeps volume, so it is accepted with the ratio of the cut densities.
+Every proposal is symmetric and keeps volume, so it is accepted with the ratio of the densities.
 """
 
 import jax
@@ -41,17 +41,17 @@ def redraw_kinetics(
     unknowns: Unknowns,
     kinds: Int[Array, " steps"],
     step_size: Float[Array, "steps genes"],
-) -> tuple[Unknowns, Float[Array, "steps genes"]]:
-    """Also returns the acceptance rates."""
+) -> tuple[Unknowns, Float[Array, "steps genes"], Float[Array, ""]]:
+    """Also returns the acceptance rates, and the log density of the data and the kinetics."""
     columns, shared_from = unknowns.kinetics.shape[1], unknowns.kinetics.shape[1] + len(_TRADES)
-    set_point = regulation.set_point(model, unknowns.edges, unknowns.activity)
-    unbatched = likelihood.measured_states(model, unknowns.kinetics, unknowns.loading)
+    set_point = regulation.set_point(model, unknowns.edges, model.calibration.acting)
+    unbatched = likelihood.measured_states(model, unknowns.kinetics)
 
     def gene_log_density(kinetics: Kinetics, log_scalars: Array) -> Float[Array, " genes"]:
         genes, measured = likelihood.filter_of(model, kinetics), unbatched
         if columns > len(KINETICS):
-            measured = likelihood.measured_states(model, kinetics, unknowns.loading)
-        fit = likelihood.log_likelihood(model, genes, measured, unknowns.activity, set_point)
+            measured = likelihood.measured_states(model, kinetics)
+        fit = likelihood.log_likelihood(model, genes, measured, set_point)
         prior = priors.kinetics_prior(model, unknowns.pooled._replace(log_scalars=log_scalars))
         centres = priors.scalar_log_prior(model, log_scalars).sum() / len(kinetics)
         return fit.sum(axis=0) + prior.log_prob(kinetics).sum(axis=1) + centres
@@ -81,9 +81,9 @@ def redraw_kinetics(
     for_shifts, tosses = uniforms(key, step_size.shape, step_size.shape)
     items = jnp.append(-1, kinds), step_size * normal(for_shifts), tosses
     start = unknowns.kinetics, unknowns.pooled.log_scalars, jnp.zeros(step_size.shape[1])
-    (kinetics, log_scalars, _), acceptance = jax.lax.scan(step, start, items)
+    (kinetics, log_scalars, density), acceptance = jax.lax.scan(step, start, items)
     pooled = unknowns.pooled._replace(log_scalars=log_scalars)
-    return unknowns._replace(kinetics=kinetics, pooled=pooled), acceptance[1:]
+    return unknowns._replace(kinetics=kinetics, pooled=pooled), acceptance[1:], density.sum()
 
 
 def _traded(kinetics: Kinetics, pair: Int[Array, " 2"], shift: Array) -> Kinetics:

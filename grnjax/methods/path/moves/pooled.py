@@ -1,8 +1,8 @@
 """Redraws what the genes share.
 
 Shares and odds come from their conjugate conditionals. The scalars take random-walk Metropolis
-steps side by side, as each has terms of the density to itself, and then so do the spreads and
-the trust in each source of evidence.
+steps side by side, as each has terms of the density to itself, and so does the trust in each
+source of evidence.
 """
 
 from collections.abc import Callable
@@ -10,24 +10,22 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro.distributions as dist
-from jax.scipy.special import betaln
+from jax.scipy.special import gammaln
 from jaxtyping import Array, Float
 
 from grnjax.methods.path import priors
 from grnjax.methods.path.design import PathModel
 from grnjax.methods.path.randomness import GAMMA_TRIES, log_gamma, normal, uniforms
-from grnjax.methods.path.unknowns import KINETICS, Pooled, Unknowns
+from grnjax.methods.path.unknowns import KINETICS, SCALARS, Pooled, Unknowns
 
-_STEPS = 4
+_STEPS = 6
 
 
 def redraw_pooled(key: Array, model: PathModel, unknowns: Unknowns) -> Pooled:
     pooled, count = unknowns.pooled, model.regulator_count
-    for_scalars, for_spreads, for_trust, for_gammas = uniforms(
+    for_scalars, for_trust, for_gammas = uniforms(
         key,
-        (2, 1 + _STEPS, len(pooled.log_scalars)),
-        (2, 1 + _STEPS, len(pooled.log_spread)),
+        (3, 1 + _STEPS, len(pooled.log_scalars)),
         (2, 1 + _STEPS, *pooled.trust.shape),
         (3, GAMMA_TRIES, 2 * count + 2 + len(pooled.delay_share)),
     )
@@ -35,39 +33,38 @@ def redraw_pooled(key: Array, model: PathModel, unknowns: Unknowns) -> Pooled:
     learned = (edges.regulator >= 0) & jnp.take_along_axis(open_edges, edges.regulator, axis=1)
     held = jnp.where(learned, edges.regulator, -1).reshape(-1, 1) == np.arange(count)
     hits, trials = held.sum(axis=0), open_edges.sum(axis=0)
+    weights, without_spread = edges.weights[:, :-1], (0, len(SCALARS) - len(KINETICS))
+    of_stimulus = np.arange(weights.shape[1]) >= model.slots
+    sizes = jnp.stack([weights != 0, weights**2]).sum(axis=1) @ np.eye(2)[1 * of_stimulus]
 
-    def of_kinetics(now: Pooled) -> Float[Array, " kinetics"]:
-        prior = priors.kinetics_prior(model, now)
-        return prior.log_prob(unknowns.kinetics).sum(axis=0)[: len(KINETICS)]
+    def with_scalars(both: Float[Array, "2 scalars"]) -> Pooled:
+        return pooled._replace(log_scalars=both[0], log_spread=both[1, : len(KINETICS)])
 
-    def of_scalars(log_scalars: Array) -> Array:
-        now = pooled._replace(log_scalars=log_scalars)
-        sizes = [
-            (weight != 0) * dist.Normal(0, jnp.exp(now.log(name))).log_prob(weight)
-            for weight, name in (
-                (edges.weight, "weight_sd"),
-                (edges.stimulus_weight, "stimulus_sd"),
-            )
-        ]
+    def log_density(both: Float[Array, "2 scalars"]) -> Float[Array, " scalars"]:
+        now = with_scalars(both)
+        of_kinetics = priors.kinetics_prior(model, now).log_prob(unknowns.kinetics).sum(axis=0)
+        of_spreads = priors.log_density_of_log(priors.spread_prior(), now.log_spread)
+        log_sd = jnp.stack([now.log("weight_sd"), now.log("stimulus_sd")])
+        of_weights = -sizes[0] * log_sd - sizes[1] * jnp.exp(-2 * log_sd) / 2
         # The regulators' own odds are integrated out, and drawn afterwards.
-        first, second = priors.hub_shapes(model, log_scalars)
-        hubs = betaln(first + hits, second + trials - hits) - betaln(first, second)
-        loading = priors.loading_log_prior(model, now, unknowns.loading)
-        rest = [each.sum() for each in (*sizes, loading, hubs)]
-        fit = jnp.append(of_kinetics(now), jnp.stack(rest))
-        return fit + priors.scalar_log_prior(model, log_scalars)
+        first, second = priors.hub_shapes(model, now.log_scalars)
+        shapes = jnp.stack([first, second, first + second])[:, None]
+        gammas = gammaln(
+            shapes + jnp.pad(jnp.stack([hits, trials - hits, trials]), ((0, 0), (1, 0)))
+        )
+        of_hubs = jnp.sum(np.array([[1], [1], [-1]]) * (gammas - gammas[:, :1]))
+        fit = jnp.hstack([of_kinetics[: len(KINETICS)] + of_spreads, of_weights, of_hubs])
+        return fit + priors.scalar_log_prior(model, now.log_scalars)
 
-    def of_spreads(log_spread: Array) -> Array:
-        prior = priors.log_density_of_log(priors.spread_prior(), log_spread)
-        return prior + of_kinetics(pooled._replace(log_spread=log_spread))
-
-    genes, samples = model.design.is_gene.sum(), model.design.share.any(axis=-1).sum()
-    sizes = jnp.append(
-        2.4 * jnp.exp(pooled.log_spread) / jnp.sqrt(genes),
-        2 / jnp.sqrt(jnp.array([genes + 10, genes + 10, samples, count / 2 + 4])),
+    genes = model.design.is_gene.sum()
+    size = 2 / jnp.sqrt(jnp.array([*[genes + 4] * (len(SCALARS) - 1), count / 2 + 4]))
+    # A centre and its spread move together, and the size of a step depends on neither.
+    size *= np.array(
+        [np.pad(priors.USUAL_SPREAD, without_spread, constant_values=1), np.full(len(SCALARS), 0.6)]
     )
-    pooled = pooled._replace(log_scalars=_walk(for_scalars, of_scalars, pooled.log_scalars, sizes))
-    log_spread = _walk(for_spreads, of_spreads, pooled.log_spread, 2 / jnp.sqrt(genes + 4))
+    start = jnp.stack([pooled.log_scalars, jnp.pad(pooled.log_spread, without_spread)])
+    steps = size * normal(for_scalars[:2].swapaxes(0, 1))
+    pooled = with_scalars(_walk(log_density, start, steps, for_scalars[2]))
 
     first, second = priors.hub_shapes(model, pooled.log_scalars)
     signs = jnp.stack([jnp.sum(learned & (side * edges.weight > 0)) for side in (1, -1)])
@@ -85,11 +82,11 @@ def redraw_pooled(key: Array, model: PathModel, unknowns: Unknowns) -> Pooled:
     )
     return Pooled(
         pooled.log_scalars,
-        log_spread,
+        pooled.log_spread,
         present - absent,
         jax.nn.softmax(by_sign)[0],
         jax.nn.softmax(by_delay),
-        _redraw_trust(for_trust, model, unknowns),
+        _redraw_trust(for_trust, model, unknowns) if model.has_evidence else pooled.trust,
     )
 
 
@@ -109,15 +106,14 @@ def _redraw_trust(uniform: Array, model: PathModel, unknowns: Unknowns) -> Array
         fit = jnp.where(members, terms[..., None], 0).sum(axis=1)
         return fit + priors.trust_log_prior(trust)
 
-    return _walk(
-        uniform, log_density, unknowns.pooled.trust, 2 / jnp.sqrt(members.sum(axis=0) + 3.0)
-    )
+    steps = 2 / jnp.sqrt(members.sum(axis=0) + 3.0) * normal(uniform[0])
+    return _walk(log_density, unknowns.pooled.trust, steps, uniform[1])
 
 
 def _walk(
-    uniform: Array, log_density: Callable[[Array], Array], start: Array, size: Array | float
+    log_density: Callable[[Array], Array], start: Array, steps: Array, tosses: Array
 ) -> Array:
-    """`log_density` has one term for each element, which depends on that element alone."""
+    """`log_density` has a term for each toss of a step, which depends on its own elements alone."""
 
     def step(carry: tuple[Array, Array], item: tuple[Array, Array]) -> tuple[tuple, None]:
         proposed = carry[0] + item[0]
@@ -126,5 +122,5 @@ def _walk(
         return (jnp.where(accepted, proposed, carry[0]), jnp.where(accepted, after, carry[1])), None
 
     # The first step only finds the present density.
-    items = (size * normal(uniform[0])).at[0].set(0), uniform[1]
-    return jax.lax.scan(step, (start, jnp.full_like(start, -jnp.inf)), items)[0][0]
+    first = start, jnp.full_like(tosses[0], -jnp.inf)
+    return jax.lax.scan(step, first, (steps.at[0].set(0), tosses))[0][0]

@@ -3,76 +3,80 @@
 The columns are Hill functions of regulators, then the stimuli and the intercept.
 """
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PyTree
+from jaxtyping import Array, Float, Int
 
 from grnjax.methods.path import likelihood, regulation
 from grnjax.methods.path.design import Field, PathModel
+from grnjax.methods.path.moves.blocks import in_blocks
 from grnjax.methods.path.unknowns import Response
 from grnjax.models import kalman
+from grnjax.models.sweep import swept
 
-# So many genes' columns stay in a CPU's cache.
-_CPU_BLOCK = 64
+Gram = Float[Array, "genes columns columns+2"]
+"""The last two columns are the products with the data and with white noise."""
 
 
-def regressions(
+class Prior(NamedTuple):
+    """Of the columns' weights."""
+
+    sd: Float[Array, "*genes columns"]
+    normals: Float[Array, "*genes columns"]
+    present: Int[Array, "*genes sites"]
+    """The columns that are in the regression, and -1s."""
+
+
+def swept_grams(
     model: PathModel,
     genes: likelihood.Filter,
     mean: Field,
-    acting: regulation.Rows,
     regulator: Int[Array, "genes hills"],
     response: Response,
+    prior: Prior,
     noise: Float[Array, "genes points"],
-    solve: Callable[..., PyTree],
-    *by_gene: PyTree,
-) -> PyTree:
-    """`solve(gram, *by_gene)` for each gene."""
-    readers, count = regulation.readers_of(model, regulator, response), len(regulator)
-    fields = genes.transition, genes.gain, regulation.knockdown(model), mean
+) -> tuple[Gram, Float[Array, " genes"]]:
+    """With the present columns swept in; and the log evidence, less terms of the prior alone."""
+    tempered = genes.gain._replace(precision=model.calibration.power * genes.gain.precision)
+    fields = genes.transition, tempered, regulation.knockdown(model), mean
 
-    def solved(start: Array | int, size: int) -> PyTree:
-        def cut(tree: PyTree, axis: int) -> PyTree:
-            def of_leaf(leaf: Array) -> Array:
-                shared = leaf.shape[axis] < count
-                return leaf if shared else jax.lax.dynamic_slice_in_dim(leaf, start, size, axis)
+    def of_block(fields: Any, readers: regulation.Readers, noise: Array, prior: Prior) -> tuple:
+        return jax.vmap(_regressed)(_grams(model, fields, readers, noise), prior)
 
-            return jax.tree.map(of_leaf, tree)
+    readers = regulation.readers_of(model, regulator, response)
+    return in_blocks(of_block, (fields, readers, noise, prior), (2, 1, 0, 0))
 
-        gram = _grams(model, cut(fields, 2), acting, cut(readers, 1), cut(noise, 0))
-        return jax.vmap(solve)(gram, *cut(by_gene, 0))
 
-    blocks = -(-count // _CPU_BLOCK)
-    if blocks <= 2:
-        return solved(0, count)
-    size = 8 * -(-count // (8 * blocks))
-    # The last block may overlap the one before.
-    starts = np.minimum(size * np.arange(blocks), count - size)
-    block = np.arange(count) // size
-    place = block, np.arange(count) - starts[block]
+def drawn_weights(gram: Float[Array, "columns columns+2"], column: Int[Array, " sites"]) -> Array:
+    """From their normal conditional: the regression on white noise has just that covariance."""
+    return jnp.where(column >= 0, gram[column, -2] + gram[column, -1], 0)
 
-    def in_blocks() -> PyTree:
-        return jax.tree.map(
-            lambda leaf: leaf[place], jax.lax.map(partial(solved, size=size), starts)
-        )
 
-    return jax.lax.platform_dependent(cpu=in_blocks, default=lambda: solved(0, count))
+def _regressed(
+    gram: Float[Array, "columns+1 columns+2"], prior: Prior
+) -> tuple[Float[Array, "columns columns+2"], Float[Array, ""]]:
+    precision = jnp.append(prior.sd**-2, 0)[:, None]
+    of_noise = jnp.append(prior.normals / prior.sd, 0)[:, None]
+    gram += jnp.eye(*gram.shape) * precision + (np.arange(gram.shape[1]) == len(gram)) * of_noise
+    gram, pivots = jax.lax.scan(
+        lambda now, column: (swept(now, column), now[column, column]), gram, prior.present
+    )
+    log_determinant = jnp.log(jnp.where(prior.present >= 0, pivots, 1)).sum()
+    return gram[:-1], -(gram[-1, -2] + log_determinant) / 2
 
 
 def _grams(
     model: PathModel,
     fields: Any,
-    acting: regulation.Rows,
     readers: regulation.Readers,
     noise: Float[Array, "genes points"],
 ) -> Float[Array, "genes columns+1 columns+2"]:
     """The products of the whitened columns and data with themselves and with white noise."""
-    bound = jax.lax.map(partial(regulation.occupancy, acting), readers)
+    bound = jax.lax.map(partial(regulation.occupancy, model.calibration.acting), readers)
     held = jnp.pad(model.design.doses, ((0, 0), (0, 0), (0, 1)), constant_values=1)
 
     # Columns lie along the second axis, and the data are the last of them.
@@ -85,7 +89,7 @@ def _grams(
     )
     width = len(bound) + held.shape[2]
     is_data = (np.arange(width + 1) == width)[:, None, None]
-    whitened = jnp.sqrt(model.calibration.power * gain.precision) * kalman.innovations(
+    whitened = jnp.sqrt(gain.precision) * kalman.innovations(
         transition, gain, jnp.concatenate(forcing, axis=1), is_data * mean
     )
     return _products(whitened.swapaxes(1, 2).reshape(-1, width + 1, len(noise)), noise)

@@ -1,0 +1,84 @@
+"""What the edge move proposes. It is learned in warm-up, and changes the mixing, not the posterior.
+
+A regulator is proposed the more often the likelier it is. A strong edge fits only with nearly the
+right response, so most of its proposals lie near one that some chain has held.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.stats import norm
+from jaxtyping import Array, Float, Int
+
+from grnjax.methods.path import priors
+from grnjax.methods.path.design import PathModel
+from grnjax.methods.path.randomness import normal
+from grnjax.methods.path.unknowns import Edges, Pooled, Response
+
+# A response near a recalled one has half the usual sds, and mostly the same delay.
+_RECALLED_SHARE, _SAME_DELAY = 0.6, 0.7
+
+
+class Proposal(NamedTuple):
+    regulator: Float[Array, "genes regulators"]
+    recalled: Float[Array, "genes regulators 3"]
+    """The last `Response` that was seen, whose delay is -1 if there was none."""
+    usual: Float[Array, "2 2"]
+    """The priors' medians and sds of the threshold's log odds and the log Hill coefficient."""
+
+
+def first_proposal(model: PathModel, probability: np.ndarray) -> Proposal:
+    regulator: Any = _regulator_shares(model, probability)
+    recalled: Any = np.full((*regulator.shape, 3), -1, np.float32)
+    moments = [priors.log_moments(model.priors[name]) for name in ("threshold_odds", "hill")]
+    usual: Any = np.transpose(moments)
+    return Proposal(regulator, recalled, usual)
+
+
+def adapted(model: PathModel, before: Proposal, probability: np.ndarray, held: Edges) -> Proposal:
+    """`held` has the chains first."""
+    recalled: Any = np.array(before.recalled)
+    at = np.nonzero(held.regulator >= 0)
+    recalled[at[1], held.regulator[at]] = np.stack(held.response, axis=-1)[at]
+    regulator = (2 * before.regulator + _regulator_shares(model, probability)) / 3
+    return Proposal(regulator, recalled, before.usual)
+
+
+def _regulator_shares(model: PathModel, probability: np.ndarray) -> np.ndarray:
+    allowed = np.asarray(model.knowledge.allowed)[:, : model.regulator_count]
+    chance = 2 / np.maximum(allowed.sum(axis=1, keepdims=True), 1)
+    favour = allowed * (np.sqrt(probability[:, : allowed.shape[1]]) + chance) + 1e-12
+    return (favour / favour.sum(axis=1, keepdims=True)).astype(model.design.values.dtype)
+
+
+def proposed(
+    pooled: Pooled, proposal: Proposal, uniform: Float[Array, "5 genes edges"]
+) -> tuple[Int[Array, "genes edges"], Response]:
+    total = proposal.regulator.cumsum(axis=1)[:, None, :-1]
+    below = total < uniform[0, ..., None].astype(total.dtype)
+    regulator = below.sum(axis=2, dtype=jnp.int32).astype(int)
+    recalled = _recalled(proposal, regulator)
+    near = (recalled[2] >= 0) & (uniform[4] < _RECALLED_SHARE)
+    centre, sd = proposal.usual[..., None, None]
+    shape = jnp.where(near, recalled[:2], centre) + (1 - near / 2) * sd * normal(uniform[2:4])
+    same = near & (uniform[4] < _RECALLED_SHARE * _SAME_DELAY)
+    delay = jnp.where(same, recalled[2].astype(int), priors.sample_delay(pooled, uniform[1]))
+    return regulator, Response(shape[0], shape[1], delay)
+
+
+def log_proposal(
+    pooled: Pooled, proposal: Proposal, regulator: Int[Array, "genes edges"], response: Response
+) -> Float[Array, "genes edges"]:
+    recalled, (centre, sd) = _recalled(proposal, regulator), proposal.usual[..., None, None]
+    shape, of_delay = jnp.stack(response[:2]), pooled.delay_share[response.delay]
+    fresh = norm.pdf(shape, centre, sd).prod(axis=0) * of_delay
+    of_delay += _SAME_DELAY * ((response.delay == recalled[2]) - of_delay)
+    near = norm.pdf(shape, recalled[:2], sd / 2).prod(axis=0) * of_delay
+    share = jnp.take_along_axis(proposal.regulator, regulator, axis=1)
+    return jnp.log(share * (fresh + _RECALLED_SHARE * (recalled[2] >= 0) * (near - fresh)))
+
+
+def _recalled(proposal: Proposal, regulator: Array) -> Float[Array, "3 genes edges"]:
+    return jax.vmap(lambda table, rows: table[rows].T, out_axes=1)(proposal.recalled, regulator)
