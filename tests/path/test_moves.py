@@ -40,7 +40,9 @@ def uneven_proposal(model):
 
 def kinetics_move(key, model, now, sweep, _):
     kinds = kinetics.kinds_in(sweep, now.kinetics.shape[1])
-    return kinetics.redraw_kinetics(key, model, now, kinds, jnp.full((len(kinds), 3), 0.4))[0]
+    for_signs, key = jax.random.split(key)
+    size = 0.4 * jax.random.rademacher(for_signs, (len(kinds), 3))
+    return kinetics.redraw_kinetics(key, model, now, kinds, size)[0]
 
 
 def pooled_move(key, model, now, *_):

@@ -17,7 +17,7 @@ from grnjax.methods.path.proposal import Proposal
 from grnjax.methods.path.randomness import split
 from grnjax.methods.path.unknowns import Unknowns
 
-_WALK_ACCEPTANCE = 0.44
+_WALK_ACCEPTANCE = 0.55
 
 
 class State(NamedTuple):
@@ -30,6 +30,7 @@ class State(NamedTuple):
     link_log_likelihood: Float[Array, ""]
     """Of this chain's link, summed over the warm-up's spans until the link is chosen."""
     walk_step_size: Float[Array, "kinds genes"]
+    """With the sign of the next step."""
     inclusion_sum: Float[Array, "genes sources"]
     """Each edge's conditional probability, summed over the sweeps of this round."""
     earlier_inclusion_sum: Float[Array, "genes sources"]
@@ -85,11 +86,11 @@ class PathKernel(eqx.Module):
             size = state.walk_step_size[kinds]
             moved, walked, density = kinetics.redraw_kinetics(keys[1], model, now, kinds, size)
             rate = (state.sweeps < self.warmup) * 2 * (state.sweeps + 10.0) ** -0.5
-            size *= jnp.exp(rate * (walked - _WALK_ACCEPTANCE))
+            size *= jnp.where(walked, 1, -1) * jnp.exp(rate * (walked - _WALK_ACCEPTANCE))
             return state._replace(
                 unknowns=moved,
                 walk_step_size=state.walk_step_size.at[kinds].set(size, unique_indices=True),
-                acceptance_rate=walked.mean(),
+                acceptance_rate=walked.mean(dtype=float),
                 log_density=density,
             )
 

@@ -11,8 +11,8 @@ from grnjax.methods.path.problem import Problem
 
 WARMUP_SPANS = 16
 # By the work of one sweep: the default sweeps of warm-up, and of sampling.
-_WORK = (2_500, 4_500, 6_000, 60_000, 600_000)
-_WARMUPS, _SAMPLING = (128, 96, 112, 112, 80), (1200, 250, 400, 400, 100)
+_WORK = (2_500, 4_500, 10_000, 25_000, 50_000, 600_000)
+_WARMUPS, _SAMPLING = (128, 96, 224, 224, 112, 80), (1200, 250, 400, 400, 400, 100)
 _USUAL_DRAWS, _FEWEST_DRAWS, _DRAWS_BYTES = 1000, 4, 0.5 * GB
 # Up to this work, chains that have not settled sample on by default.
 _CHEAP, _PATIENCE = 40_000, 3
@@ -66,7 +66,7 @@ def plan_of(problem: Problem) -> Plan:
     while chains > 1 and (left := (cap - sum(rounds)) // step * step) >= rounds[-1]:
         rounds.append(left if left < 4 * rounds[-1] else 2 * rounds[-1])
     timing_stride = 2 if size <= _WORK[0] else _TIMING_STRIDE
-    alternate_from = warmup * 3 // 8 if size >= _SMALL else warmup + sum(rounds)
+    alternate_from = warmup * 3 // 8 if size >= _LARGE else warmup + (size <= _SMALL) * sum(rounds)
     small = size <= _SMALL
     return Plan(chains, warmup, draws, tuple(rounds), timing_stride, alternate_from, small)
 

@@ -1,12 +1,14 @@
 """Metropolis steps in each gene's decay, noise and batch terms, and in the centres of all kinetics.
 
-Every proposal is symmetric and keeps volume, so it is accepted with the ratio of the densities.
+Each kind of step keeps its direction until it is refused, and then turns (Gustafson 1998), so it
+follows a slope where a random walk would dither. The same step in the other direction undoes it and
+volume is kept, so it is accepted with the ratio of the densities.
 """
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from grnjax.methods.path import likelihood, priors, regulation
 from grnjax.methods.path.design import PathModel
@@ -15,6 +17,7 @@ from grnjax.methods.path.unknowns import KINETICS, Kinetics, Unknowns
 
 _NOISES = [KINETICS.index(name) for name in ("noise_sd", "process_sd", "input_sd")]
 _TRADES = np.array([_NOISES[:2], _NOISES[1:]])
+_SHARED_STEPS = 3
 
 
 def first_step_sizes(genes: int, columns: int) -> Float[Array, "kinds genes"]:
@@ -31,7 +34,7 @@ def kinds_in(sweep: Int[Array, ""], columns: int) -> Int[Array, " steps"]:
     others = columns + len(_TRADES)
     some = -(-others // 2)
     own = (sweep * some + jnp.arange(some)) % others
-    shared = others + (2 * sweep + jnp.arange(2)) % len(KINETICS)
+    shared = others + (_SHARED_STEPS * sweep + jnp.arange(_SHARED_STEPS)) % len(KINETICS)
     return jnp.concatenate([own, shared])
 
 
@@ -41,8 +44,11 @@ def redraw_kinetics(
     unknowns: Unknowns,
     kinds: Int[Array, " steps"],
     step_size: Float[Array, "steps genes"],
-) -> tuple[Unknowns, Float[Array, "steps genes"], Float[Array, ""]]:
-    """Also returns the acceptance rates, and the log density of the data and the kinetics."""
+) -> tuple[Unknowns, Bool[Array, "steps genes"], Float[Array, ""]]:
+    """Also returns which steps were taken, and the log density of the data and the kinetics.
+
+    A step size's sign is its direction, which the caller must turn where the step was refused.
+    """
     columns, shared_from = unknowns.kinetics.shape[1], unknowns.kinetics.shape[1] + len(_TRADES)
     set_point = regulation.set_point(model, unknowns.edges, model.calibration.acting)
     unbatched = likelihood.measured_states(model, unknowns.kinetics)
@@ -74,16 +80,16 @@ def redraw_kinetics(
             jnp.where(accepted[:, None], proposed, kinetics),
             jnp.where(accepted[0], centres, log_scalars),
             jnp.where(accepted, after, before),
-        ), jnp.nan_to_num(jnp.exp(jnp.minimum(log_ratio, 0)))
+        ), accepted
 
     # The first step only finds the present density, which saves compiling the filter twice.
     step_size = jnp.pad(step_size, ((1, 0), (0, 0)))
     for_shifts, tosses = uniforms(key, step_size.shape, step_size.shape)
-    items = jnp.append(-1, kinds), step_size * normal(for_shifts), tosses
+    items = jnp.append(-1, kinds), step_size * jnp.abs(normal(for_shifts)), tosses
     start = unknowns.kinetics, unknowns.pooled.log_scalars, jnp.zeros(step_size.shape[1])
-    (kinetics, log_scalars, density), acceptance = jax.lax.scan(step, start, items)
+    (kinetics, log_scalars, density), taken = jax.lax.scan(step, start, items)
     pooled = unknowns.pooled._replace(log_scalars=log_scalars)
-    return unknowns._replace(kinetics=kinetics, pooled=pooled), acceptance[1:], density.sum()
+    return unknowns._replace(kinetics=kinetics, pooled=pooled), taken[1:], density.sum()
 
 
 def _traded(kinetics: Kinetics, pair: Int[Array, " 2"], shift: Array) -> Kinetics:
