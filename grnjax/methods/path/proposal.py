@@ -73,11 +73,14 @@ def log_proposal(
 ) -> Float[Array, "genes edges"]:
     recalled, (centre, sd) = _recalled(proposal, regulator), proposal.usual[..., None, None]
     shape, of_delay = jnp.stack(response[:2]), pooled.delay_share[response.delay]
-    fresh = norm.pdf(shape, centre, sd).prod(axis=0) * of_delay
-    of_delay += _SAME_DELAY * ((response.delay == recalled[2]) - of_delay)
-    near = norm.pdf(shape, recalled[:2], sd / 2).prod(axis=0) * of_delay
-    share = jnp.take_along_axis(proposal.regulator, regulator, axis=1)
-    return jnp.log(share * (fresh + _RECALLED_SHARE * (recalled[2] >= 0) * (near - fresh)))
+    fresh = norm.logpdf(shape, centre, sd).sum(axis=0)
+    near = norm.logpdf(shape, recalled[:2], sd / 2).sum(axis=0)
+    near_delay = of_delay + _SAME_DELAY * ((response.delay == recalled[2]) - of_delay)
+    recall = _RECALLED_SHARE * (recalled[2] >= 0)
+    mixed = jnp.logaddexp(
+        fresh + jnp.log((1 - recall) * of_delay), near + jnp.log(recall * near_delay)
+    )
+    return mixed + jnp.log(jnp.take_along_axis(proposal.regulator, regulator, axis=1))
 
 
 def _recalled(proposal: Proposal, regulator: Array) -> Float[Array, "3 genes edges"]:
