@@ -47,6 +47,7 @@ _ALL_COMBINATIONS = 4
 _SETTLED_SHARE, _SETTLED_BITS = 0.25, 0.1
 _KNOCKDOWN = 0.1
 _ENOUGH_CHAINS = 8
+_RANGE = 0.05, 0.99
 
 
 class Candidate(NamedTuple):
@@ -101,13 +102,26 @@ def suggest_experiments(
     question = _question(result, plain, signs, times, replicates, courses, seed)
     names = np.array([*data.genes, *result.latent_regulators, *data.stimuli.names])[sources]
     bits = _bits(result, question, plain, conditions, times)
-    rows = [
-        _row(candidate, np.minimum(own, doubt), doubt, names, data.genes)
-        for candidate, own in zip(candidates, bits, strict=True)
-    ]
+    rows, unexplored = [], _unexplored(result, plain)
+    for candidate, own in zip(candidates, bits, strict=True):
+        gene = candidate.knockout or candidate.inhibitor
+        # No draw has a threshold below the measured levels, so none foresees what shows there.
+        share = (names == gene) * max(unexplored.get(gene, 0) - candidate.remaining, 0)
+        settled = (1 - share) * np.minimum(own, doubt) + share * doubt
+        rows.append(_row(candidate, settled, doubt, names, data.genes))
     return pd.DataFrame(rows).sort_values(
         ["information", "experiment"], ascending=[False, True], ignore_index=True
     )
+
+
+def _unexplored(result: Result, plain: Ensemble) -> dict[str, float]:
+    """By gene, the share of its range that lies below both its measurements and its start."""
+    data = result.data
+    if result.kind != "posterior" or data.scale is None:
+        return {}
+    low, high = pd.DataFrame(data.concentrations()).quantile(list(_RANGE)).to_numpy()
+    low = np.minimum(low, np.nanmedian(plain.initial, axis=0)[: len(low)]) * data.least_left
+    return {gene: low[k] / high[k] for k, gene in enumerate(data.genes) if high[k] > 0}
 
 
 def _row(

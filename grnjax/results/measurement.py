@@ -60,7 +60,7 @@ def _above(share: float, levels: np.ndarray, data: Dataset) -> np.ndarray:
 
 
 def sample_terms(models: xr.Dataset, data: Dataset) -> tuple[Samples, Samples] | None:
-    """A sample's concentration is `factor` × level + `offset`, where the method samples them."""
+    """A sample's concentration is `factor` × level + `offset`, where the method fits them."""
     if not any(name in models for name in _SAMPLE_TERMS):
         return None
 
@@ -80,8 +80,8 @@ def corrected_values(result: Result) -> Samples:
     The samples of a subtracted control are NaN.
     """
     data = result.data
-    held = result.draws[[name for name in ("decay", *_SAMPLE_TERMS) if name in result.draws]]
-    terms = sample_terms(held.mean(("chain", "draw")), data)
+    held = result.draws[[name for name in _SAMPLE_TERMS if name in result.draws]]
+    terms = sample_terms(held.mean([axis for axis in ("chain", "draw") if axis in held.dims]), data)
     if terms is not None:
         levels = (data.concentrations() - terms[1]) / terms[0]
         return from_concentration(levels, data.scale) if data.scale in LOG_SCALES else levels

@@ -42,6 +42,19 @@ def test_the_knockout_of_either_rival_settles_both_edges():
     assert set(table["edges"][2:]) == {""}
 
 
+def test_levels_that_were_never_measured_count_for_the_regulator_s_doubtful_edges():
+    """The draws cannot tell this faint edge's state, but it may be stronger at lower levels."""
+    values = dataset().values.copy()
+    values[:, A] = 1.0
+    values[::2, A] = 2.0
+    fit = hill_fit(dataset(values=values), **wiring((A, C, 0.02 * HALF)), decay=JITTER, noise_sd=1)
+    bits = [
+        fit.suggest_experiments(knockouts=["A"], remaining=left)["information"].max()
+        for left in (0, 0.5)
+    ]
+    np.testing.assert_allclose(bits, [0.5, 0], atol=0.1)
+
+
 def test_an_inhibitor_is_ranked_like_a_knockout():
     table = either_regulator().suggest_experiments(knockouts=[], inhibitors=["A", "C"])
     assert table.loc[0, ["experiment", "inhibitor"]].tolist() == ["inhibitor of A", "A"]
