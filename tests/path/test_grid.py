@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -76,13 +75,17 @@ def test_what_is_simulated_is_what_was_sampled_but_for_an_error_of_second_order(
         @jax.jit
         def follow(model, path):
             relaxation = likelihood.transition_of(model, start.kinetics).relaxation
-            set_point = regulation.set_point(model, jax.tree.map(jnp.asarray, edges), path)
+            acting = regulation.acting_rows(model, regulation.lagged(model, path))
+            set_point = regulation.set_point(model, jax.tree.map(jnp.asarray, edges), acting)
             return relaxation.follow(regulation.forcing(model, relaxation, set_point))
 
-        path = follow(model, follow(model, start.activity))
-        records = {**start._asdict(), "initial": path[0], "regulator_paths": path}
-        records = jax.tree.map(lambda each: each[None, None], records)
-        draw = labelled_draws(problem, records, derived_of(problem, records), np.ones((1, 1, 3, 2)))
+        path = follow(model, follow(model, model.design.rough_level))
+        calibration = calibration._replace(path=np.asarray(path))
+        problem = replace(problem, model=replace(model, calibration=calibration))
+        records = jax.tree.map(lambda each: each[None, None], start._asdict())
+        draw = labelled_draws(
+            problem, records, derived_of(problem, records, 0), np.ones((1, 1, 3, 2))
+        )
         draw = draw.isel(chain=0, draw=0)
         dynamics = HillDynamics(
             **{name: draw[name].values for name in HillDynamics.axes if name in draw}
@@ -107,7 +110,7 @@ def test_a_crowded_time_is_spread_over_nodes_without_changing_the_likelihood(mon
 
     def width_and_likelihood():
         problem = problem_of(grnjax.LatentPath(), data, candidates(data), float, padded=False)
-        density = jax.jit(partial(log_density, of_activities=False))
+        density = jax.jit(log_density)
         return problem.model.design.values.shape[2], density(problem.model, start_of(problem))
 
     monkeypatch.setattr(grid, "_NODE_WORK", 1)

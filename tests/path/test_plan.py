@@ -13,9 +13,9 @@ def plan(**settings):
 
 
 def test_rounds_double_and_the_last_takes_what_is_left():
-    assert plan(warmup=16, draws=20, max_sweeps=660).rounds == (40, 40, 80, 160, 340)
-    assert plan(warmup=16, draws=20, max_sweeps=460).rounds == (40, 40, 80, 300)
-    assert plan(warmup=16, draws=20, chains=1).rounds == (40, 40)
+    assert plan(warmup=16, draws=20, max_sweeps=1320).rounds == (80, 80, 160, 320, 680)
+    assert plan(warmup=16, draws=20, max_sweeps=920).rounds == (80, 80, 160, 600)
+    assert plan(warmup=16, draws=20, chains=1).rounds == (80, 80)
 
 
 def test_a_longer_warm_up_lengthens_the_whole_run():

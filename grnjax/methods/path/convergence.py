@@ -30,7 +30,7 @@ class Mixing(NamedTuple):
 class Convergence(NamedTuple):
     probability: Float[np.ndarray, "genes sources"]
     error: Float[np.ndarray, "genes sources"]
-    """The Monte Carlo standard error, from the spread between the chains' rounds."""
+    """The Monte Carlo standard error, from the spread between the chains."""
     doubtful: int
     typical_error: float
     edges: Mixing
@@ -63,10 +63,11 @@ def convergence_of(
 ) -> Convergence:
     """`sums` are of the conditional probabilities, over each of the last two rounds."""
     probability = np.clip(np.mean(sums[0] + sums[1], axis=0, dtype=float) / sum(rounds[-2:]), 0, 1)
-    batches = np.concatenate(
-        [each / length for each, length in zip(sums, rounds[-2:], strict=True)]
-    )
-    error = batches.std(axis=0, ddof=1, dtype=float) / np.sqrt(len(batches))
+    # A chain that keeps an edge for long is one sample of it, however many rounds it has run.
+    means = (sums[0] + sums[1]) / sum(rounds[-2:])
+    if len(means) < LEAST_CHAINS:
+        means = np.concatenate([each / n for each, n in zip(sums, rounds[-2:], strict=True)])
+    error = means.std(axis=0, ddof=1, dtype=float) / np.sqrt(len(means))
 
     doubtful = np.argwhere(np.abs(probability - 0.5) < 0.5 - _IN_DOUBT)
     target, source = _some(doubtful).T
