@@ -28,7 +28,7 @@ log = logging.getLogger("grnjax")
 
 Task = tuple[str, Dataset, Prior | None]
 """A fit's label and inputs."""
-_MOST_VALUES_TOGETHER = 50_000
+_MOST_GENES_TOGETHER, _MOST_VALUES_TOGETHER = 200, 50_000
 
 
 def validate(
@@ -106,9 +106,12 @@ def _fitted_together(
     tasks: list[Task], method: Method, regulators: Sequence[str] | None, job: Job
 ) -> list[Result]:
     """Side by side, since one fit's chains fill neither a GPU nor a workstation's cores."""
-    values = max((data.values.size for _, data, _ in tasks), default=0)
+    large = any(
+        len(data.genes) > _MOST_GENES_TOGETHER or data.values.size > _MOST_VALUES_TOGETHER
+        for _, data, _ in tasks
+    )
     # Processes must make their exchanges in one order, and a large fit needs the memory.
-    alone = processes.count() > 1 or job.memory_gb is not None or values > _MOST_VALUES_TOGETHER
+    alone = processes.count() > 1 or job.memory_gb is not None or large
 
     def fitted(task: Task) -> Result:
         with located(task[0]):

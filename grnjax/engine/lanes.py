@@ -5,8 +5,10 @@ Each process takes an equal share. On devices it runs in batches, sharded over t
 """
 
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import cache, partial
+from threading import Event
 from typing import Any
 
 import jax
@@ -17,6 +19,8 @@ from jaxtyping import PyTree
 from grnjax.engine import hardware, processes, programs
 
 _SPLIT, _WHOLE = PartitionSpec("lanes"), PartitionSpec()
+_abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
+"""In a thread of `in_threads`: set once nobody waits for its outcome."""
 
 
 class Lanes:
@@ -41,6 +45,8 @@ class Lanes:
 
     def map(self, work: Callable[[PyTree], PyTree], items: PyTree) -> PyTree:
         """`work` on every item along the leading axis. Each process gets all outcomes."""
+        if (abandoned := _abandoned.get()) and abandoned.is_set():
+            raise CancelledError
         count, sharing = len(jax.tree.leaves(items)[0]), processes.count()
         if sharing == 1:
             return self._map_here(work, items, np.arange(count))
@@ -86,9 +92,10 @@ def in_threads(
     work: Callable[[Any], Any], items: Iterable[Any], threads: int
 ) -> Generator[Any, None, None]:
     """Under the caller's precision and default device, which JAX keeps for each thread."""
-    wide, device = jax.enable_x64.value, jax.default_device.value
+    wide, device, abandoned = jax.enable_x64.value, jax.default_device.value, Event()
 
     def with_settings(item: Any) -> Any:
+        _abandoned.set(abandoned)
         with jax.enable_x64(wide), jax.default_device(device):
             return jax.device_get(work(item))
 
@@ -96,7 +103,8 @@ def in_threads(
     try:
         yield from pool.map(with_settings, items)
     finally:
-        # On Ctrl-C, do not start what is still queued.
+        # On Ctrl-C, do not start what is still queued, and stop a whole fit at its next chunk.
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
 
 

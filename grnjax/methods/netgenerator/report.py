@@ -1,6 +1,5 @@
 """From the outcomes of the search to a `Result`."""
 
-import warnings
 from dataclasses import replace
 
 import jax
@@ -90,8 +89,10 @@ def _edges(
     data: Dataset, edges: Candidates, nominal: np.ndarray, refits: np.ndarray
 ) -> pd.DataFrame:
     selected, present = nominal != 0, refits != 0
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # edges never chosen
-        spread = np.nanquantile(np.where(present, refits, np.nan), [*INTERVAL, 0.5], axis=0)
+    ever, spread = present.any(axis=0), np.full((3, *nominal.shape), np.nan)
+    spread[:, ever] = np.nanquantile(
+        np.where(present, refits, np.nan)[:, ever], [*INTERVAL, 0.5], 0
+    )
     weight = np.where(selected, nominal, np.nan_to_num(spread[2]))
     return edge_table(
         data,

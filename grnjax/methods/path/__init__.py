@@ -1,4 +1,4 @@
-"""The latent-path method: Hill dynamics, with trajectories and structure sampled together."""
+"""The latent-path method: Hill dynamics, whose edges are sampled and paths integrated out."""
 
 from grnjax.methods.path.method import LatentPath
 

@@ -73,7 +73,7 @@ def recalibrated(
         model.observation.weight(squares),
         (_VOLATILITY_FREEDOM + before.volatility * found) / (_VOLATILITY_FREEDOM + expected),
         _model_error(model, unknowns, genes, innovations, mean, set_point),
-        _misfit(genes, set_point),
+        _misfit(model, genes, set_point),
     )
     after = jax.tree.map(
         lambda old, new: model.narrowed(old + rate * (new - old)), before, suggested
@@ -118,12 +118,14 @@ def _loadings(
     return loading, (squares.sum() + _USUAL_LOADING**2) / (sampled.sum() + 1)
 
 
-def _misfit(genes: likelihood.Filter, set_point: regulation.SetPoint) -> Float[Array, " genes"]:
+def _misfit(
+    model: PathModel, genes: likelihood.Filter, set_point: regulation.SetPoint
+) -> Float[Array, " genes"]:
     """By the squares that a gene's regulators explain, in units of what they leave."""
     seen = genes.gain.precision > 0
     count = jnp.maximum(seen.sum(axis=(0, 1)), 1)
     centred = set_point.regulated - jnp.sum(seen * set_point.regulated, axis=(0, 1)) / count
-    forcing = genes.transition.relaxation.forcing(centred)
+    forcing = regulation.knockdown(model)[0] * genes.transition.relaxation.forcing(centred)
     signal = kalman.innovations(genes.transition, genes.gain, forcing, 0 * forcing)
     squares = jnp.sum(genes.gain.precision * signal**2, axis=(0, 1))
     return jnp.minimum(jnp.minimum(squares, _CLEAREST * count) / _HALVING_SQUARES, _MOST_MISFIT)

@@ -19,7 +19,7 @@ Measurements = Float[Array, "nodes lanes replicates genes"]
 Activity = Float[Array, "nodes lanes regulators"]
 Rows = Float[Array, "regulators*delays points"]
 ENDLESS = 1e30
-"""An infinite step would give the density no gradient."""
+"""An infinite step would make NaN of a product with zero."""
 
 
 class Design(NamedTuple):
@@ -39,8 +39,8 @@ class Design(NamedTuple):
     batch: Float[Array, "nodes lanes replicates contrasts"]
     depth: Float[Array, "nodes lanes replicates 1"]
     rough_level: Field
-    """The data, smoothed. Noise that grows with the level reads it here: read from the sampled
-    path, it would make funnels at low levels."""
+    """The data, smoothed. Noise that grows with the level reads it here, so that it does not
+    depend on the path, which the filter integrates out."""
     peak: Float[Array, " genes"]
     """In the data's units."""
     regulators: Int[Array, " regulators"]

@@ -146,8 +146,8 @@ def log_likelihood(
     mean, squares = node_means(genes, measured.states)
     forcing = regulation.forcing(model, genes.transition.relaxation, set_point)
     innovations = kalman.innovations(genes.transition, genes.gain, forcing, mean)
-    misfit = jnp.sum(genes.gain.precision * innovations**2 + squares, axis=0)
-    tempered = model.calibration.power * (measured.log_jacobian - misfit / 2)
+    distance = jnp.sum(genes.gain.precision * innovations**2 + squares, axis=0)
+    tempered = model.calibration.power * (measured.log_jacobian - distance / 2)
     return (tempered - genes.log_determinant / 2).astype(float)
 
 

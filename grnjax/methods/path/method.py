@@ -13,7 +13,7 @@ from grnjax.results.result import Result
 
 @dataclass(frozen=True, kw_only=True)
 class LatentPath(PathSettings):
-    """A stochastic Hill model whose hidden paths and present edges are sampled together.
+    """A stochastic Hill model whose edges are sampled, with the hidden paths integrated out.
 
     docs/latent-path.md explains the model and every setting.
     """

@@ -89,8 +89,8 @@ def scalar_priors(model: PathModel) -> list[dist.Distribution]:
 def scalar_log_prior(model: PathModel, log_scalars: Array) -> Float[Array, " scalars"]:
     each: list[Any] = scalar_priors(model)
     if all(isinstance(prior, dist.LogNormal) for prior in each):  # This compiles faster.
-        together = jax.tree.map(lambda *leaves: jnp.stack(leaves), *each)
-        return norm.logpdf(log_scalars, together.loc, together.scale)
+        loc, scale = jnp.stack([one.loc for one in each]), jnp.stack([one.scale for one in each])
+        return norm.logpdf(log_scalars, loc, scale)
     return jnp.stack(list(map(log_density_of_log, each, log_scalars)))
 
 

@@ -22,7 +22,10 @@ def uniforms(key: Array, *shapes: Shape, dtype: DTypeLike = float) -> list[Array
 
 
 def split(key: Array, count: int) -> list[Array]:
-    """Any different keys give independent streams, so this needs no call of the generator."""
+    """Any different keys give independent streams, so this needs no call of the generator.
+
+    Splitting one of these keys again would give its neighbours.
+    """
     data, kind = jax.random.key_data(key), jax.random.key_impl(key)
     return [jax.random.wrap_key_data(data + np.uint32(1 + k), impl=kind) for k in range(count)]
 

@@ -59,19 +59,21 @@ def _after_span(
         states, _ = _calibrated(problem, states, seed, _LOOKS)
     if span == _NETWORK:
         # Own inputs have stood in for the network so far, and would keep its edges out.
-        return _with_inputs_shifted(states, -_INPUT_SHIFT)
+        return _with_inputs_shifted(problem, states, -_INPUT_SHIFT)
     if span == _JUDGED and states.calibration.model_error[0] > _RESTART_ERROR:
         # Edges that came in under a lower standard would keep each other in.
         states = _without_network(problem, states, (span + _NETWORK) * sweeps)
-        return _with_inputs_shifted(states, _INPUT_SHIFT)
+        return _with_inputs_shifted(problem, states, _INPUT_SHIFT)
     return states
 
 
-def _with_inputs_shifted(states: States, log_factor: float) -> States:
+def _with_inputs_shifted(problem: Problem, states: States, log_factor: float) -> States:
     unknowns, column = states.unknowns, KINETICS.index("input_sd")
     kinetics, log_scalars = unknowns.kinetics.copy(), unknowns.pooled.log_scalars.copy()
     kinetics[..., column] += log_factor
-    log_scalars[..., column] += log_factor
+    # A centre outside a bounded prior could never move again.
+    allowed = problem.model.priors["input_sd"].support(np.exp(log_scalars[:, column] + log_factor))
+    log_scalars[:, column] += log_factor * np.asarray(allowed)
     pooled = unknowns.pooled._replace(log_scalars=log_scalars)
     calibration = states.calibration._replace(
         volatility=np.ones_like(states.calibration.volatility)
