@@ -22,7 +22,9 @@ _VOLATILITY_FREEDOM, _FORECAST_PASSES = 4.0, 4
 # Loadings follow Student's t, whose scale is learned. This one counts as one more sample's.
 _LOADING_FREEDOM, _USUAL_LOADING = 3.0, 0.02
 # So many explained squares halve a gene's power. One time point counts for at most `_CLEAREST`.
-_HALVING_SQUARES, _CLEAREST, _MOST_MISFIT = 500.0, 6.0, 4.0
+_HALVING_SQUARES, _CLEAREST, _MOST_MISFIT = 750.0, 9.0, 4.0
+# An own input of this share of a gene's signal is the error of its activities, and no hidden cause.
+_NEGLIGIBLE_INPUT = 0.005
 
 
 def first_calibration(design: Design, scale: Scale, loading: np.ndarray) -> Calibration:
@@ -63,6 +65,8 @@ def recalibrated(
     squares = ((measured.states - path[:, :, None]) ** 2 + error[:, :, None] ** 2) / genes.variance
     # The smoothed innovations of the genes' own inputs: in the data, and as the model expects them.
     found, expected = jnp.sum(inputs**2, axis=-1, keepdims=True)
+    clarity = _signal_to_noise(model, genes, set_point)
+    explained = jnp.minimum(clarity, _CLEAREST) * seen.sum(axis=(0, 1), dtype=clarity.dtype)
     suggested = Calibration(
         before.scale,
         path,
@@ -72,8 +76,8 @@ def recalibrated(
         *_loadings(model, unknowns, genes, path),
         model.observation.weight(squares),
         (_VOLATILITY_FREEDOM + before.volatility * found) / (_VOLATILITY_FREEDOM + expected),
-        _model_error(model, unknowns, genes, innovations, mean, set_point),
-        _misfit(model, genes, set_point),
+        _model_error(model, unknowns, genes, mean - innovations, set_point, clarity),
+        jnp.minimum(explained / _HALVING_SQUARES, _MOST_MISFIT),
     )
     after = jax.tree.map(
         lambda old, new: model.narrowed(old + rate * (new - old)), before, suggested
@@ -118,38 +122,44 @@ def _loadings(
     return loading, (squares.sum() + _USUAL_LOADING**2) / (sampled.sum() + 1)
 
 
-def _misfit(
+def _signal_to_noise(
     model: PathModel, genes: likelihood.Filter, set_point: regulation.SetPoint
 ) -> Float[Array, " genes"]:
-    """By the squares that a gene's regulators explain, in units of what they leave."""
+    """The variance that a gene's sources explain, over that of what they leave.
+
+    Stimuli count too, or the power would depend on which of two explanations the chains held.
+    """
     seen = genes.gain.precision > 0
     count = jnp.maximum(seen.sum(axis=(0, 1)), 1)
-    centred = set_point.regulated - jnp.sum(seen * set_point.regulated, axis=(0, 1)) / count
-    forcing = regulation.knockdown(model)[0] * genes.transition.relaxation.forcing(centred)
+    (factor, _), relaxation = regulation.knockdown(model), genes.transition.relaxation
+    held = set_point.held - jnp.sum(seen * sum(set_point), axis=(0, 1)) / count
+    forcing = factor * (
+        relaxation.forcing(set_point.regulated) + (1 - relaxation.persistence) * held
+    )
     signal = kalman.innovations(genes.transition, genes.gain, forcing, 0 * forcing)
-    squares = jnp.sum(genes.gain.precision * signal**2, axis=(0, 1))
-    return jnp.minimum(jnp.minimum(squares, _CLEAREST * count) / _HALVING_SQUARES, _MOST_MISFIT)
+    return jnp.sum(genes.gain.precision * signal**2, axis=(0, 1)) / count
 
 
 def _model_error(
     model: PathModel,
     unknowns: Unknowns,
     genes: likelihood.Filter,
-    innovations: Field,
-    mean: Field,
+    predicted: Field,
     set_point: regulation.SetPoint,
+    signal_to_noise: Float[Array, " genes"],
 ) -> Float[Array, ""]:
     """The share of a one-step forecast's error variance that is not noise: the genes' own inputs,
     and what their regulators do within the step that the model could not foresee."""
     transition, precision = genes.transition, genes.precision.sum(axis=2)
     without = kalman.gains(transition._replace(input_variance=0 * precision), precision)
-    hindsight = _hindsight(model, unknowns, transition.relaxation, mean - innovations, set_point)
+    hindsight = _hindsight(model, unknowns, transition.relaxation, predicted, set_point)
     # A sample at rest is no forecast, and counts only if there is nothing else.
     seen = (precision > 0) & ~(model.design.at_rest & model.design.has_courses)
     gained = jnp.sum(seen * hindsight**2 * genes.gain.precision, axis=(0, 1)) / jnp.maximum(
         seen.sum(axis=(0, 1)), 1
     )
-    share = 1 - genes.gain.precision / without.precision / (1 + gained)
+    of_noise = genes.gain.precision / without.precision + _NEGLIGIBLE_INPUT * signal_to_noise
+    share = 1 - jnp.minimum(of_noise, 1) / (1 + gained)
     return jnp.where(seen, share, 0).sum() / seen.sum()
 
 

@@ -12,7 +12,7 @@ from grnjax.methods.path.problem import Problem
 WARMUP_SPANS = 16
 # By the work of one sweep: the default sweeps of warm-up, and of sampling.
 _WORK = (2_500, 4_500, 10_000, 25_000, 50_000, 600_000)
-_WARMUPS, _SAMPLING = (128, 96, 224, 224, 112, 80), (1200, 160, 400, 400, 400, 96)
+_WARMUPS, _SAMPLING = (128, 96, 224, 224, 112, 80), (1200, 160, 400, 400, 300, 96)
 _USUAL_DRAWS, _FEWEST_DRAWS, _DRAWS_BYTES = 1000, 4, 0.5 * GB
 # Up to this work, chains that have not settled sample on by default.
 _CHEAP, _PATIENCE = 40_000, 3
