@@ -258,4 +258,4 @@ def legs_to(
 def _legs(duration: np.ndarray, steps: np.ndarray, doses: np.ndarray) -> Legs:
     # Padding costs no time here, and so much of it lets the verdict and the report share a program.
     fields: Any = [padded(each, least=128) for each in (duration, steps.astype(int), doses)]
-    return Legs(*fields, np.asarray(len(steps)))
+    return Legs._make([*fields, np.asarray(len(steps))])

@@ -147,7 +147,8 @@ def _columns(
     proposal: Proposal,
     regulator: Array,
     response: Response,
-    *of_weights: Array,
+    sd: Array,
+    positive_share: Array,
 ) -> Columns:
     pooled, source = unknowns.pooled, priors.with_stimuli(model, regulator)
     cells, last = (np.arange(len(source))[:, None], source), ((0, 0), (0, 1))
@@ -159,7 +160,8 @@ def _columns(
         jnp.pad(source, last, constant_values=model.knowledge.allowed.shape[1]),
         jnp.pad(log_odds, last) - jnp.pad(of_proposal, after),
         jnp.pad(of_response, after),
-        *of_weights,
+        sd,
+        positive_share,
         jnp.pad(model.knowledge.required[cells], last, constant_values=True),
     )
 

@@ -61,7 +61,10 @@ def _regressed(
 ) -> tuple[Float[Array, "columns columns+2"], Float[Array, ""]]:
     precision = jnp.append(prior.sd**-2, 0)[:, None]
     of_noise = jnp.append(prior.normals / prior.sd, 0)[:, None]
-    gram += jnp.eye(*gram.shape) * precision + (np.arange(gram.shape[1]) == len(gram)) * of_noise
+    gram += (
+        jnp.eye(len(gram), len(gram) + 1) * precision
+        + (np.arange(gram.shape[1]) == len(gram)) * of_noise
+    )
     gram, pivots = jax.lax.scan(
         lambda now, column: (swept(now, column), now[column, column]), gram, prior.present
     )
