@@ -33,38 +33,7 @@ def redraw_pooled(key: Array, model: PathModel, unknowns: Unknowns) -> Pooled:
     learned = (edges.regulator >= 0) & jnp.take_along_axis(open_edges, edges.regulator, axis=1)
     held = jnp.where(learned, edges.regulator, -1).reshape(-1, 1) == np.arange(count)
     hits, trials = held.sum(axis=0), open_edges.sum(axis=0)
-    weights, without_spread = edges.weights[:, :-1], (0, len(SCALARS) - len(KINETICS))
-    of_stimulus = np.arange(weights.shape[1]) >= model.slots
-    sizes = jnp.stack([weights != 0, weights**2]).sum(axis=1) @ np.eye(2)[1 * of_stimulus]
-
-    def with_scalars(both: Float[Array, "2 scalars"]) -> Pooled:
-        return pooled._replace(log_scalars=both[0], log_spread=both[1, : len(KINETICS)])
-
-    def log_density(both: Float[Array, "2 scalars"]) -> Float[Array, " scalars"]:
-        now = with_scalars(both)
-        of_kinetics = priors.kinetics_prior(model, now).log_prob(unknowns.kinetics).sum(axis=0)
-        of_spreads = priors.log_density_of_log(priors.spread_prior(), now.log_spread)
-        log_sd = jnp.stack([now.log("weight_sd"), now.log("stimulus_sd")])
-        of_weights = -sizes[0] * log_sd - sizes[1] * jnp.exp(-2 * log_sd) / 2
-        # The regulators' own odds are integrated out, and drawn afterwards.
-        first, second = priors.hub_shapes(model, now.log_scalars)
-        shapes = jnp.stack([first, second, first + second])[:, None]
-        gammas = gammaln(
-            shapes + jnp.pad(jnp.stack([hits, trials - hits, trials]), ((0, 0), (1, 0)))
-        )
-        of_hubs = jnp.sum(np.array([[1], [1], [-1]]) * (gammas - gammas[:, :1]))
-        fit = jnp.hstack([of_kinetics[: len(KINETICS)] + of_spreads, of_weights, of_hubs])
-        return fit + priors.scalar_log_prior(model, now.log_scalars)
-
-    genes = model.design.is_gene.sum()
-    size = 2 / jnp.sqrt(jnp.array([*[genes + 4] * (len(SCALARS) - 1), count / 2 + 4]))
-    # A centre and its spread move together, and the size of a step depends on neither.
-    size *= np.array(
-        [np.pad(priors.USUAL_SPREAD, without_spread, constant_values=1), np.full(len(SCALARS), 0.6)]
-    )
-    start = jnp.stack([pooled.log_scalars, jnp.pad(pooled.log_spread, without_spread)])
-    steps = size * normal(for_scalars[:2].swapaxes(0, 1))
-    pooled = with_scalars(_walk(log_density, start, steps, for_scalars[2]))
+    pooled = _redraw_scalars(for_scalars, model, unknowns, hits, trials)
 
     first, second = priors.hub_shapes(model, pooled.log_scalars)
     signs = jnp.stack([jnp.sum(learned & (side * edges.weight > 0)) for side in (1, -1)])
@@ -88,6 +57,47 @@ def redraw_pooled(key: Array, model: PathModel, unknowns: Unknowns) -> Pooled:
         jax.nn.softmax(by_delay),
         _redraw_trust(for_trust, model, unknowns) if model.has_evidence else pooled.trust,
     )
+
+
+def _redraw_scalars(
+    uniform: Array, model: PathModel, unknowns: Unknowns, hits: Array, trials: Array
+) -> Pooled:
+    """And the spreads. Each regulator has `hits` edges among `trials` that could be there."""
+    edges, pooled = unknowns.edges, unknowns.pooled
+    weights, without_spread = edges.weights[:, :-1], (0, len(SCALARS) - len(KINETICS))
+    of_stimulus = np.arange(weights.shape[1]) >= model.slots
+    number, squares = jnp.stack([weights != 0, weights**2]).sum(axis=1) @ np.eye(2)[1 * of_stimulus]
+    # The three Gamma functions of a Beta function, in one call. The first column is the prior's.
+    counts = jnp.pad(jnp.stack([hits, trials - hits, trials]), ((0, 0), (1, 0)))
+
+    def with_scalars(both: Float[Array, "2 scalars"]) -> Pooled:
+        return pooled._replace(log_scalars=both[0], log_spread=both[1, : len(KINETICS)])
+
+    def log_density(both: Float[Array, "2 scalars"]) -> Float[Array, " scalars"]:
+        now = with_scalars(both)
+        of_kinetics = priors.kinetics_prior(model, now).log_prob(unknowns.kinetics).sum(axis=0)
+        of_spreads = priors.log_density_of_log(priors.spread_prior(), now.log_spread)
+        log_sd = jnp.stack([now.log("weight_sd"), now.log("stimulus_sd")])
+        of_weights = -number * log_sd - squares * jnp.exp(-2 * log_sd) / 2
+        # The regulators' own odds are integrated out, and drawn afterwards.
+        first, second = priors.hub_shapes(model, now.log_scalars)
+        shapes = jnp.stack([first, second, first + second])[:, None]
+        gammas = gammaln(shapes + counts)
+        of_hubs = jnp.sum(np.array([[1], [1], [-1]]) * (gammas - gammas[:, :1]))
+        fit = jnp.hstack([of_kinetics[: len(KINETICS)] + of_spreads, of_weights, of_hubs])
+        return fit + priors.scalar_log_prior(model, now.log_scalars)
+
+    genes = model.design.is_gene.sum()
+    size = 2 / jnp.sqrt(
+        jnp.array([*[genes + 4] * (len(SCALARS) - 1), model.regulator_count / 2 + 4])
+    )
+    # A centre and its spread move together, and the size of a step depends on neither.
+    size *= np.array(
+        [np.pad(priors.USUAL_SPREAD, without_spread, constant_values=1), np.full(len(SCALARS), 0.6)]
+    )
+    start = jnp.stack([pooled.log_scalars, jnp.pad(pooled.log_spread, without_spread)])
+    steps = size * normal(uniform[:2].swapaxes(0, 1))
+    return with_scalars(_walk(log_density, start, steps, uniform[2]))
 
 
 def _redraw_trust(uniform: Array, model: PathModel, unknowns: Unknowns) -> Array:
