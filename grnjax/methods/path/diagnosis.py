@@ -62,7 +62,11 @@ def _about_chains(convergence: Convergence, enough_chains: bool) -> list[str]:
         return [f"It takes {LEAST_CHAINS} chains to show that a run has settled: raise chains."]
     error = f"about {max(convergence.typical_error, 0.01):.2f}"
     if convergence.settled:
-        return [f"The chains agree. Another seed would move a doubtful probability by {error}."]
+        # The chains share the warm-up's estimates, so their spread leaves out the luck in those.
+        return [
+            f"The chains agree on doubtful probabilities to {error}. Another run can move them up "
+            "to three times as far."
+        ]
     kinds = {"edges in doubt": convergence.edges, "rates and noise": convergence.parameters}
     faults = [
         f"{name}: typically R-hat is {mixing.r_hat:.2f} and the effective sample size "
