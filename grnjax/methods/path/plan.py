@@ -66,8 +66,11 @@ def plan_of(problem: Problem) -> Plan:
     while chains > 1 and (left := (cap - sum(rounds)) // step * step) >= rounds[-1]:
         rounds.append(left if left < 4 * rounds[-1] else 2 * rounds[-1])
     timing_stride = 2 if size <= _WORK[0] else _TIMING_STRIDE
-    alternate_from = warmup * 3 // 8 if size >= _LARGE else warmup + (size <= _SMALL) * sum(rounds)
     small = size <= _SMALL
+    if size >= _LARGE:
+        alternate_from = warmup * 3 // 8
+    else:
+        alternate_from = warmup + sum(rounds) if small else warmup
     return Plan(chains, warmup, draws, tuple(rounds), timing_stride, alternate_from, small)
 
 

@@ -92,7 +92,7 @@ def _without_network(problem: Problem, states: States, until: int) -> States:
 
 
 def _half_on_the_log_scale(problem: Problem, states: States) -> States:
-    even, odd = (taken(states, slice(first, None, 2)) for first in (0, 1))
+    even, odd = _halves(states)
     calibration = problem.model.calibration._replace(scale=problem.scales[1])
     return _interleaved(states, even, odd._replace(calibration=calibration))
 
@@ -100,7 +100,7 @@ def _half_on_the_log_scale(problem: Problem, states: States) -> States:
 def _compared_links(problem: Problem, states: States, seed: np.ndarray, *, choose: bool) -> States:
     """Each link's chains are calibrated apart, at one model error. The better fit takes over."""
     halves = []
-    for half in (taken(states, slice(first, None, 2)) for first in (0, 1)):
+    for half in _halves(states):
         half, fit = _calibrated(problem, half, seed, _LOOKS // 2)
         halves.append(half._replace(link_log_likelihood=half.link_log_likelihood + fit))
     if choose:
@@ -123,17 +123,10 @@ def _calibrated(
     for look in range(looks):
         # The last spans are averaged, or their luck would stay in every chain's density.
         rate = 1 / (2 + (span >= _AVERAGED) * (looks * (span - _AVERAGED) + look))
-        calibration, fit = compiled_call(
-            _recalibrated,
-            *(
-                model,
-                calibration,
-                taken(states.unknowns, (span * looks + look) % len(states.sweeps)),
-            ),
-            *(np.append(seed, look), np.float32(1 if (span, look) == (1, 0) else rate)),
-            **options,
-        )
-        calibration = jax.device_get(calibration)
+        rate = 1 if (span, look) == (1, 0) else rate
+        unknowns = taken(states.unknowns, (span * looks + look) % len(states.sweeps))
+        arguments = model, calibration, unknowns, np.append(seed, look), np.float32(rate)
+        calibration, fit = jax.device_get(compiled_call(_recalibrated, *arguments, **options))
         fits.append(fit)
     calibration = jax.tree.map(_spread, states.calibration, calibration)
     return states._replace(calibration=calibration), float(np.median(fits))
@@ -148,6 +141,11 @@ def _recalibrated(
 
 def _spread(like: np.ndarray, value: np.ndarray) -> np.ndarray:
     return np.broadcast_to(np.asarray(value, like.dtype), like.shape)
+
+
+def _halves(states: States) -> list[States]:
+    """The even chains and the odd ones."""
+    return [taken(states, slice(first, None, 2)) for first in (0, 1)]
 
 
 def _interleaved(like: States, even: States, odd: States) -> States:
