@@ -1,6 +1,8 @@
 """How far the default run's doubtful edge probabilities lie from those of a much longer run.
 
-An edge is in doubt if either run gives it between 0.1 and 0.9. The two runs have different seeds.
+An edge is in doubt if either run gives it between 0.1 and 0.9. Every run has a seed of its own.
+`confidence` is what the edge table gives, and `sampled` the sampler's probability before it is
+blended with association.
 """
 
 import time
@@ -12,28 +14,31 @@ from benchmarks.common import parser, write_json
 from benchmarks.datasets import GROUPS, Case, cases
 
 
-def _run(case: Case, seed: int, **settings: int) -> tuple[pd.Series, dict[str, float]]:
+def _run(case: Case, seed: int, **settings: int) -> tuple[pd.DataFrame, dict[str, float]]:
     began = time.process_time()
     method = grnjax.LatentPath(**settings)
     fit = grnjax.infer(case.data, method, regulators=case.regulators, seed=seed)
-    edges = fit.edges().query("source_type == 'gene'").set_index(["source", "target"])
+    edges = fit.edges().query("source_type == 'gene'").set_index(["target", "source"])
+    edges["sampled"] = fit.details["sampled_probability"].to_series()
     lengths = {name: int(fit.diagnosis.figures[name]) for name in ("warmup", "sweeps")}
-    return edges["confidence"], lengths | {"cpu_s": time.process_time() - began}
+    return edges[["confidence", "sampled"]], lengths | {"cpu_s": time.process_time() - began}
 
 
-def compared(case: Case, times: int) -> dict[str, float]:
-    usual, figures = _run(case, 0)
+def compared(case: Case, times: int, seeds: int) -> dict[str, object]:
+    runs = [_run(case, seed) for seed in range(seeds)]
+    figures = runs[0][1]
     long, long_figures = _run(
-        case, 1, warmup=times * figures["warmup"], max_sweeps=times * figures["sweeps"]
+        case, seeds, warmup=times * figures["warmup"], max_sweeps=times * figures["sweeps"]
     )
-    both = pd.DataFrame({"usual": usual, "long": long})
-    doubtful = both[((both - 0.5).abs() < 0.4).any(axis=1)]
-    return {
-        "doubtful_edges": len(doubtful),
-        "mean_difference": (doubtful["usual"] - doubtful["long"]).abs().mean(),
-        **figures,
-        **{f"long_{name}": value for name, value in long_figures.items()},
-    }
+    row: dict[str, object] = {}
+    for kind in long:
+        pairs = (pd.DataFrame({"usual": usual[kind], "long": long[kind]}) for usual, _ in runs)
+        doubtful = [both[((both - 0.5).abs() < 0.4).any(axis=1)] for both in pairs]
+        row[f"doubtful_{kind}"] = list(map(len, doubtful))
+        row[f"difference_{kind}"] = [
+            float((both["usual"] - both["long"]).abs().mean()) for both in doubtful
+        ]
+    return row | figures | {f"long_{name}": value for name, value in long_figures.items()}
 
 
 def main() -> None:
@@ -41,10 +46,12 @@ def main() -> None:
     usual = ["dream4-100", "bsubtilis-a"]
     arguments.add_argument("--groups", nargs="+", choices=GROUPS, default=usual)
     arguments.add_argument("--times", type=int, default=20, help="how much longer")
+    arguments.add_argument("--seeds", type=int, default=4, help="how many default runs")
     options = arguments.parse_args()
     rows = []
     for group in options.groups:
-        rows.append({"group": group, **compared(next(cases(options.data, group)), options.times)})
+        case = next(cases(options.data, group))
+        rows.append({"group": group, **compared(case, options.times, options.seeds)})
         print(rows[-1], flush=True)
         write_json(options.out, "longer_chains", rows)
 

@@ -3,6 +3,7 @@
 Every time is that of a whole `grnjax infer` with its report, in a process of its own.
 """
 
+import compileall
 import io
 import subprocess
 import tarfile
@@ -33,6 +34,7 @@ GENOME_GB = 4
 ON_CPU = {"JAX_PLATFORMS": "cpu"}
 # Compilation takes as long for a short run as for a long one.
 _SHORT = ["--chains", "2", "--warmup", "8", "--max-sweeps", "8"]
+_TURNS = 3
 
 
 class Row(NamedTuple):
@@ -91,11 +93,20 @@ class Bench:
         archive = subprocess.check_output(["git", "archive", RELEASE, "grnjax"], cwd=ROOT)
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(release, filter="data")
-        (first, second), (first_then, second_then) = (
-            self._runs([*self._dream(10), *_SHORT], times=2, code=code) for code in (ROOT, release)
-        )
-        now, then = first.cpu_s - second.cpu_s, first_then.cpu_s - second_then.cpu_s
-        return [Row("first compilation, CPU s", now, "0.1.0", then, 0.5, np.nan, first.peak_gb)]
+        for code in (ROOT, release):
+            # Or the first run would also pay for Python's bytecode, which an install brings.
+            compileall.compile_dir(code / "grnjax", quiet=1)
+        # The difference of two times is noisy, so the versions take turns.
+        pairs = [
+            self._runs([*self._dream(10), *_SHORT], times=2, code=code)
+            for code in (ROOT, release) * _TURNS
+        ]
+        extra = np.reshape([first.cpu_s - second.cpu_s for first, second in pairs], (_TURNS, 2))
+        now, then = np.median(extra, axis=0).tolist()
+        print("first compilation, here and in 0.1.0:", extra.round(1).tolist())
+        return [
+            Row("first compilation, CPU s", now, "0.1.0", then, 0.5, np.nan, pairs[0][0].peak_gb)
+        ]
 
     def gpu(self) -> list[Row]:
         """On the clock and compiled before, against all cores of the card's own host."""

@@ -102,7 +102,7 @@ def suggest_experiments(
     question = _question(result, plain, signs, times, replicates, courses, seed)
     names = np.array([*data.genes, *result.latent_regulators, *data.stimuli.names])[sources]
     bits = _bits(result, question, plain, conditions, times)
-    rows, unexplored = [], _unexplored(result, plain)
+    rows, unexplored = [], _unexplored(result, plain, times)
     for candidate, own in zip(candidates, bits, strict=True):
         gene = candidate.knockout or candidate.inhibitor
         # No draw has a threshold below the measured levels, so none foresees what shows there.
@@ -114,13 +114,16 @@ def suggest_experiments(
     )
 
 
-def _unexplored(result: Result, plain: Ensemble) -> dict[str, float]:
-    """By gene, the share of its range that lies below both its measurements and its start."""
+def _unexplored(result: Result, plain: Ensemble, times: np.ndarray) -> dict[str, float]:
+    """By gene, the share of its range that lies below both its measurements and its start, as far
+    as the experiment lasts for a typical gene to fall and for another to follow."""
     data = result.data
     if result.kind != "posterior" or data.scale is None:
         return {}
     low, high = pd.DataFrame(data.concentrations()).quantile(list(_RANGE)).to_numpy()
     low = np.minimum(low, np.nanmedian(plain.initial, axis=0)[: len(low)]) * data.least_left
+    lifetimes = np.ptp(times) * np.median(plain.dynamics.decay)
+    low *= 1 - (1 + lifetimes) * np.exp(-lifetimes)
     return {gene: low[k] / high[k] for k, gene in enumerate(data.genes) if high[k] > 0}
 
 

@@ -116,6 +116,13 @@ def taken(tree: PyTree, index: Any) -> PyTree:
     return jax.tree.map(lambda leaf: leaf[index], tree)
 
 
+def spread(like: PyTree, tree: PyTree) -> PyTree:
+    """`tree` in every lane, with the shapes and types of `like`, and without a copy for each."""
+    return jax.tree.map(
+        lambda old, new: np.broadcast_to(np.asarray(new, old.dtype), old.shape), like, tree
+    )
+
+
 def stacked(trees: list[PyTree]) -> PyTree:
     return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 

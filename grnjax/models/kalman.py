@@ -142,6 +142,18 @@ def smoothed(
     return -jax.grad(misfit)(jnp.zeros((2, *residual.shape), residual.dtype))
 
 
+def posterior_spread(transition: Transition, precision: Series) -> tuple[Series, Series]:
+    """The state's posterior variance, and the mean square that `smoothed` has for the input's
+    normals if the model is right. Both are slopes of the observations' log determinant."""
+
+    def log_determinant(precision: Series, input_variance: Series) -> Array:
+        gain = gains(transition._replace(input_variance=input_variance), precision)
+        return jnp.sum(jnp.log1p(precision * gain.predicted_variance))
+
+    of_state, of_input = jax.grad(log_determinant, (0, 1))(precision, transition.input_variance)
+    return jnp.maximum(of_state, 0), jnp.maximum(of_input, 0) * transition.input_variance
+
+
 def _accumulated(persistence: Series, inflow: Series) -> Series:
     def step(level: Array, item: tuple[Array, Array]) -> tuple[Array, Array]:
         level = item[0] * level + item[1]

@@ -53,6 +53,7 @@ def test_levels_that_were_never_measured_count_for_the_regulator_s_doubtful_edge
         for left in (0, 0.5)
     ]
     np.testing.assert_allclose(bits, [0.5, 0], atol=0.1)
+    assert fit.suggest_experiments(knockouts=["A"], times=[0.05])["information"].max() < 0.05
 
 
 def test_an_inhibitor_is_ranked_like_a_knockout():

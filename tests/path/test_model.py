@@ -13,6 +13,7 @@ from scipy.stats import kstest, loggamma, multivariate_normal, norm
 from grnjax.methods.path import likelihood, regulation
 from grnjax.methods.path.model import log_density, sample
 from grnjax.methods.path.randomness import GAMMA_TRIES, log_gamma
+from grnjax.models import kalman
 from tests.path.small import FIXED, KNOWN, TAME, small_problem, with_values
 
 pytestmark = pytest.mark.usefixtures("x64", "narrow_intercepts")
@@ -92,6 +93,24 @@ def test_the_likelihood_is_the_stated_normal_density(log_scale):
 
     constants = [difference(seed) for seed in range(4)]
     assert np.ptp(constants) < 1e-6
+
+
+def test_the_smoothers_spread_is_that_of_dense_algebra():
+    """With a missing value, at which the state has a variance all the same."""
+    gaps, volatility = np.array([1e30, 0.5, 1, 2, 0.3]), np.array([1, 3, 0.5, 1, 2.0])
+    precision, nothing = np.array([4, 50, 0, 1e4, 9.0]), np.zeros(5)
+    steps = kalman.Transition.over(gaps, 0.7, 0.04, 0.3 * volatility, likelihood.INPUT_LIFETIME)
+    variance, squares = jax.jit(kalman.posterior_spread)(steps, precision)
+
+    def prior(volatility):
+        process = np.full(5, 0.04)
+        return dense_path(gaps, 0.7, nothing, nothing, process, 0.04 / 1.4, 0.3, volatility)[1]
+
+    posterior = np.linalg.inv(np.linalg.inv(prior(volatility)) + np.diag(precision))
+    assert variance == pytest.approx(np.diag(posterior), rel=1e-5)
+    of_data = np.diag(precision) - precision[:, None] * posterior * precision
+    of_inputs = [prior(volatility * (1 + one)) - prior(volatility) for one in np.eye(5)]
+    assert squares == pytest.approx([np.sum(of_data * each) for each in of_inputs], rel=1e-5)
 
 
 @pytest.mark.slow

@@ -33,9 +33,9 @@ def edges_move(key, model, now, sweep, proposal):
 
 def uneven_proposal(model):
     """It recalls responses that are far from the usual ones."""
-    recalled = np.full((3, 2, 3), -1, np.float32)
-    recalled[1:, 0] = [1.5, 0.4, 1], [-1.0, 1.2, 0]
-    return first_proposal(model, UNEVEN)._replace(recalled=recalled)
+    tally = np.zeros((3, 4, 2), np.float32)
+    tally[1:, :, 0] = [1, 1.5, 0.4, 1], [0.5, -0.5, 0.6, 0.1]
+    return first_proposal(model, UNEVEN)._replace(tally=tally)
 
 
 def kinetics_move(key, model, now, sweep, _):
@@ -189,8 +189,8 @@ def test_inclusion_probabilities_are_those_of_enumeration():
     def chain(key, proposal):
         def step(edges, own):
             start = now._replace(edges=edges)
-            (edges, *_), inclusion = redraw_edges(own, model, start, proposal, jnp.array(False))
-            return edges, jnp.stack([inclusion[2], priors.dense_weights(model, edges)[2] != 0])
+            (edges, *_), tally = redraw_edges(own, model, start, proposal, jnp.array(False))
+            return edges, jnp.stack([tally[2, 0], priors.dense_weights(model, edges)[2] != 0])
 
         return jax.lax.scan(step, now.edges, jax.random.split(key, 120))[1][20:].mean(axis=0)
 

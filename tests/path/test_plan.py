@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import grnjax
@@ -13,9 +14,9 @@ def plan(**settings):
 
 
 def test_rounds_double_and_the_last_takes_what_is_left():
-    assert plan(warmup=16, draws=20, max_sweeps=1320).rounds == (80, 80, 160, 320, 680)
-    assert plan(warmup=16, draws=20, max_sweeps=920).rounds == (80, 80, 160, 600)
-    assert plan(warmup=16, draws=20, chains=1).rounds == (80, 80)
+    assert plan(warmup=21, draws=20, max_sweeps=1320).rounds == (80, 80, 160, 320, 680)
+    assert plan(warmup=21, draws=20, max_sweeps=920).rounds == (80, 80, 160, 600)
+    assert plan(warmup=21, draws=20, chains=1).rounds == (80, 80)
 
 
 def test_a_longer_warm_up_lengthens_the_whole_run():
@@ -32,4 +33,5 @@ def test_two_rounds_give_the_draws_and_only_the_draws_can_exceed_the_cap(warmup,
     assert 2 * made.draws_per_round - made.draws in (0, 1)
     assert all(sweeps > 0 and sweeps % made.draws_per_round == 0 for sweeps in made.rounds)
     assert sum(made.rounds) <= max(cap, made.draws + 1)
-    assert made.warmup == 16 * made.span > 0
+    assert made.span_ends[-1] == made.warmup
+    assert min(np.diff(made.span_ends)) > 0

@@ -46,7 +46,7 @@ def first_calibration(design: Design, scale: Scale, loading: np.ndarray) -> Cali
 
 
 def recalibrated(
-    model: PathModel, before: Calibration, unknowns: Unknowns, key: Array, rate: Float[Array, ""]
+    model: PathModel, before: Calibration, unknowns: Unknowns, rate: Float[Array, ""]
 ) -> tuple[Calibration, Float[Array, ""]]:
     """Goes the share `rate` of the way. Also returns the draw's log likelihood."""
     untempered = before._replace(model_error=model.narrowed(0), misfit=model.narrowed(0))
@@ -55,22 +55,22 @@ def recalibrated(
     measured = likelihood.measured_states(model, unknowns.kinetics)
     mean, _ = likelihood.node_means(genes, measured.states)
     set_point = regulation.set_point(model, unknowns.edges, before.acting)
-    normals = jax.random.normal(key, (3, *mean.shape), mean.dtype)
-    path, error, inputs = likelihood.path_posterior(model, genes, mean, set_point, normals)
+    path, inputs = likelihood.smoothed_path(model, genes, mean, set_point)
+    variance, input_squares = kalman.posterior_spread(genes.transition, genes.precision.sum(axis=2))
 
     forcing = regulation.forcing(model, genes.transition.relaxation, set_point)
     innovations = kalman.innovations(genes.transition, genes.gain, forcing, mean)
 
     seen = genes.precision.sum(axis=2) > 0
-    squares = ((measured.states - path[:, :, None]) ** 2 + error[:, :, None] ** 2) / genes.variance
+    squares = ((measured.states - path[:, :, None]) ** 2 + variance[:, :, None]) / genes.variance
     # The smoothed innovations of the genes' own inputs: in the data, and as the model expects them.
-    found, expected = jnp.sum(inputs**2, axis=-1, keepdims=True)
+    found, expected = (each.sum(axis=-1, keepdims=True) for each in (inputs**2, input_squares))
     clarity = _signal_to_noise(model, genes, set_point)
     explained = jnp.minimum(clarity, _CLEAREST) * seen.sum(axis=(0, 1), dtype=clarity.dtype)
     suggested = Calibration(
         before.scale,
         path,
-        error**2 + (1 - rate) * (path - before.path) ** 2,
+        variance + (1 - rate) * (path - before.path) ** 2,
         model.of_regulators(path + model.design.felt_noise * seen * (mean - path)),
         before.acting,
         *_loadings(model, unknowns, genes, path),

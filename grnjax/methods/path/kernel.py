@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from grnjax.engine.lanes import spread, taken
 from grnjax.methods.path.design import Calibration, PathModel
 from grnjax.methods.path.moves import kinetics
 from grnjax.methods.path.moves.edges import redraw_edges
 from grnjax.methods.path.moves.pooled import redraw_pooled
-from grnjax.methods.path.proposal import Proposal
+from grnjax.methods.path.proposal import Proposal, Tally, adapted
 from grnjax.methods.path.randomness import split
 from grnjax.methods.path.unknowns import Unknowns
 
@@ -31,13 +32,17 @@ class State(NamedTuple):
     """Of this chain's link, summed over the warm-up's spans until the link is chosen."""
     walk_step_size: Float[Array, "kinds genes"]
     """With the sign of the next step."""
-    inclusion_sum: Float[Array, "genes sources"]
-    """Each edge's conditional probability, summed over the sweeps of this round."""
+    tally: Tally
+    """Summed over the sweeps of this round."""
     earlier_inclusion_sum: Float[Array, "genes sources"]
-    """The same for the round before."""
+    """`inclusion_sum` of the round before."""
     acceptance_rate: Float[Array, ""]
     log_density: Float[Array, ""]
-    """Of the data and the kinetics."""
+    """Of the data and the kinetics at their last move, less a constant."""
+
+    @property
+    def inclusion_sum(self) -> Float[Array, "*chains genes sources"]:
+        return self.tally[..., 0, :]
 
 
 class PathKernel(eqx.Module):
@@ -64,7 +69,7 @@ class PathKernel(eqx.Module):
             network_from=jnp.zeros((), int),
             link_log_likelihood=jnp.zeros(()),
             walk_step_size=kinetics.first_step_sizes(*scatter.shape),
-            inclusion_sum=unseen,
+            tally=jnp.stack([unseen] * 4, axis=1),
             earlier_inclusion_sum=unseen,
             acceptance_rate=jnp.zeros(()),
             log_density=jnp.zeros(()),
@@ -79,7 +84,7 @@ class PathKernel(eqx.Module):
         begun = is_stimulus | known.required | (state.sweeps >= state.network_from)
         so_far = replace(model, knowledge=known._replace(allowed=known.allowed & begun))
         with_timing = state.sweeps % self.timing_stride == 1
-        now, inclusion = redraw_edges(keys[0], so_far, state.unknowns, state.proposal, with_timing)
+        now, tally = redraw_edges(keys[0], so_far, state.unknowns, state.proposal, with_timing)
 
         def with_new_kinetics(state: State) -> State:
             kinds = kinetics.kinds_in(state.sweeps // stride, now.kinetics.shape[1])
@@ -87,9 +92,11 @@ class PathKernel(eqx.Module):
             moved, walked, density = kinetics.redraw_kinetics(keys[1], model, now, kinds, size)
             rate = (state.sweeps < self.warmup) * 2 * (state.sweeps + 10.0) ** -0.5
             size *= jnp.where(walked, 1, -1) * jnp.exp(rate * (walked - _WALK_ACCEPTANCE))
+            used = np.arange(len(state.walk_step_size))[:, None] == kinds
+            sizes = jnp.where(used.any(1)[:, None], size[used.argmax(1)], state.walk_step_size)
             return state._replace(
                 unknowns=moved,
-                walk_step_size=state.walk_step_size.at[kinds].set(size, unique_indices=True),
+                walk_step_size=sizes,
                 acceptance_rate=walked.mean(dtype=float),
                 log_density=density,
             )
@@ -101,7 +108,7 @@ class PathKernel(eqx.Module):
         return state._replace(
             unknowns=state.unknowns._replace(pooled=redraw_pooled(keys[2], model, state.unknowns)),
             sweeps=state.sweeps + 1,
-            inclusion_sum=state.inclusion_sum + model.narrowed(inclusion),
+            tally=state.tally + tally,
         )
 
     def record(self, state: State) -> dict[str, object]:
@@ -109,6 +116,11 @@ class PathKernel(eqx.Module):
         return state.unknowns._asdict() | figures
 
 
-def next_round(states: State) -> State:
-    earlier = states.inclusion_sum
-    return states._replace(earlier_inclusion_sum=earlier, inclusion_sum=0 * earlier)
+def next_round(model: PathModel, states: State, sweeps: int) -> State:
+    """After a round of so many sweeps, from which all chains learn what to propose."""
+    proposal = adapted(model, taken(states.proposal, 0), np.mean(states.tally, axis=0) / sweeps)
+    return states._replace(
+        proposal=spread(states.proposal, proposal),
+        earlier_inclusion_sum=states.inclusion_sum.copy(),
+        tally=np.zeros_like(states.tally),
+    )

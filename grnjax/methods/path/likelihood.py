@@ -151,28 +151,13 @@ def log_likelihood(
     return (tempered - genes.log_determinant / 2).astype(float)
 
 
-def path_posterior(
-    model: PathModel,
-    genes: Filter,
-    mean: Field,
-    set_point: regulation.SetPoint,
-    normals: Float[Array, "3 nodes lanes genes"],
-) -> tuple[Field, Field, Float[Array, "2 nodes lanes genes"]]:
-    """The path's mean, a draw of its error, and the smoothed innovations of the gene's own input.
-
-    The last are given for the data, and for data that the model itself simulated. The error is
-    that of smoothing those (Durbin and Koopman 2002).
-    """
-    transition, total = genes.transition, genes.precision.sum(axis=2)
+def smoothed_path(
+    model: PathModel, genes: Filter, mean: Field, set_point: regulation.SetPoint
+) -> tuple[Field, Field]:
+    """The posterior means of the path, and of the innovations of the gene's own input."""
+    transition = genes.transition
     expected = transition.relaxation.follow(
         regulation.forcing(model, transition.relaxation, set_point)
     )
-    simulated = kalman.disturbed(transition, normals[:2])
-    noise = normals[2] * jnp.where(total > 0, total**-0.5, 0)
-
-    def smooth(residual: Field) -> tuple[Field, Field]:
-        found = kalman.smoothed(transition, genes.gain, residual)
-        return kalman.disturbed(transition, found), found[1]
-
-    paths, inputs = jax.lax.map(smooth, jnp.stack([mean - expected, simulated + noise]))
-    return expected + paths[0], simulated - paths[1], inputs
+    normals = kalman.smoothed(transition, genes.gain, mean - expected)
+    return expected + kalman.disturbed(transition, normals), normals[1]

@@ -9,10 +9,13 @@ from grnjax.methods.path.design import PathModel
 from grnjax.methods.path.moves.edges import NEW_CANDIDATES, VARIANTS
 from grnjax.methods.path.problem import Problem
 
-WARMUP_SPANS = 16
+# Warm-up's span at whose end the link is chosen, and the first whose estimates are averaged.
+LINK, AVERAGED = 6, 12
+# Between the two, half of the chains go twice as far: what the genes share is slow to settle.
+_SPANS = np.cumsum([0] + [1 + (LINK < span < AVERAGED) for span in range(1, 17)]).tolist()
 # By the work of one sweep: the default sweeps of warm-up, and of sampling.
 _WORK = (2_500, 4_500, 10_000, 25_000, 50_000, 600_000)
-_WARMUPS, _SAMPLING = (128, 96, 224, 224, 112, 80), (1200, 160, 400, 400, 300, 96)
+_WARMUPS, _SAMPLING = (168, 126, 294, 294, 168, 105), (1200, 160, 400, 400, 340, 96)
 _USUAL_DRAWS, _FEWEST_DRAWS, _DRAWS_BYTES = 1000, 4, 0.5 * GB
 # Up to this work, chains that have not settled sample on by default.
 _CHEAP, _PATIENCE = 40_000, 3
@@ -40,8 +43,9 @@ class Plan(NamedTuple):
         return -(-self.draws // 2)
 
     @property
-    def span(self) -> int:
-        return self.warmup // WARMUP_SPANS
+    def span_ends(self) -> list[int]:
+        """In sweeps of warm-up, from 0."""
+        return [each * self.warmup // _SPANS[-1] for each in _SPANS]
 
 
 def plan_of(problem: Problem) -> Plan:
@@ -53,7 +57,7 @@ def plan_of(problem: Problem) -> Plan:
     # Some genes' edges change slowly, and there more chains gain more than longer ones.
     chains = settings.chains or (8 if size < _LARGE else 4)
     asked = usual if settings.warmup is None else settings.warmup
-    warmup = WARMUP_SPANS * max(round(asked / WARMUP_SPANS), 1)
+    warmup = _SPANS[-1] * max(round(asked / _SPANS[-1]), 1)
     sweeps = max(sweeps * asked // usual, 1)
     cap = settings.max_sweeps or sweeps * (_PATIENCE if size <= _CHEAP else 1)
     sweeps = min(sweeps, cap)
@@ -68,7 +72,7 @@ def plan_of(problem: Problem) -> Plan:
     timing_stride = 2 if size <= _WORK[0] else _TIMING_STRIDE
     small = size <= _SMALL
     if size >= _LARGE:
-        alternate_from = warmup * 3 // 8
+        alternate_from = warmup * LINK // _SPANS[-1]
     else:
         alternate_from = warmup + sum(rounds) if small else warmup
     return Plan(chains, warmup, draws, tuple(rounds), timing_stride, alternate_from, small)
@@ -80,7 +84,7 @@ def needs_of(problem: Problem, plan: Plan) -> Needs:
     edges = model.knowledge.allowed.size
     columns = _columns(model)
     delayed = model.regulator_count * len(model.design.delays)
-    state = 4 * points * (3 * genes + delayed) + 12 * edges
+    state = 4 * points * (3 * genes + delayed) + 40 * edges
     fields = 4 * points * (genes * (30 + 3 * model.slots) + 4 * delayed)
     tables = 20 * genes * points * columns + 40 * genes * columns**2 + 4 * edges * columns
     design = sum(each.nbytes for each in model.design)

@@ -1,7 +1,8 @@
 """What the edge move proposes. It is learned in warm-up, and changes the mixing, not the posterior.
 
 A regulator is proposed the more often the likelier it is. A strong edge fits only with nearly the
-right response, so most of its proposals lie near one that some chain has held.
+right response, so most of its proposals lie near the mean of those that were tried, weighted by how
+well they did. That finds an edge's response even if no chain has held the edge yet.
 """
 
 from typing import Any, NamedTuple
@@ -15,35 +16,37 @@ from jaxtyping import Array, Float, Int
 from grnjax.methods.path import priors
 from grnjax.methods.path.design import PathModel
 from grnjax.methods.path.randomness import normal
-from grnjax.methods.path.unknowns import Edges, Pooled, Response
+from grnjax.methods.path.unknowns import Pooled, Response
 
 # A response near a recalled one has half the usual sds, and mostly the same delay.
 _RECALLED_SHARE, _SAME_DELAY = 0.6, 0.7
+# The share of a tally that an update keeps, and the least weight for which it is recalled.
+_MEMORY, _LEAST_WEIGHT = 0.6, 0.02
+
+Tally = Float[Array, "genes 4 sources"]
+"""Conditional probabilities of edges, and the same times each of the three fields of `Response`."""
 
 
 class Proposal(NamedTuple):
     regulator: Float[Array, "genes regulators"]
-    recalled: Float[Array, "genes regulators 3"]
-    """The last `Response` that was seen, whose delay is -1 if there was none."""
+    tally: Float[Array, "genes 4 regulators"]
     usual: Float[Array, "2 2"]
     """The priors' medians and sds of the threshold's log odds and the log Hill coefficient."""
 
 
 def first_proposal(model: PathModel, probability: np.ndarray) -> Proposal:
     regulator: Any = _regulator_shares(model, probability)
-    recalled: Any = np.full((*regulator.shape, 3), -1, np.float32)
+    tally: Any = np.zeros((len(regulator), 4, regulator.shape[1]), np.float32)
     moments = [priors.log_moments(model.priors[name]) for name in ("threshold_odds", "hill")]
     usual: Any = np.transpose(moments)
-    return Proposal(regulator, recalled, usual)
+    return Proposal(regulator, tally, usual)
 
 
-def adapted(model: PathModel, before: Proposal, probability: np.ndarray, held: Edges) -> Proposal:
-    """`held` has the chains first."""
-    recalled: Any = np.array(before.recalled)
-    at = np.nonzero(held.regulator >= 0)
-    recalled[at[1], held.regulator[at]] = np.stack(held.response, axis=-1)[at]
-    regulator = (2 * before.regulator + _regulator_shares(model, probability)) / 3
-    return Proposal(regulator, recalled, before.usual)
+def adapted(model: PathModel, before: Proposal, tally: np.ndarray) -> Proposal:
+    """`tally` is the mean over the chains and their sweeps since the last update."""
+    regulator = (2 * before.regulator + _regulator_shares(model, tally[:, 0])) / 3
+    kept = _MEMORY * before.tally + tally[..., : model.regulator_count]
+    return Proposal(regulator, kept, before.usual)
 
 
 def _regulator_shares(model: PathModel, probability: np.ndarray) -> np.ndarray:
@@ -84,4 +87,8 @@ def log_proposal(
 
 
 def _recalled(proposal: Proposal, regulator: Array) -> Float[Array, "3 genes edges"]:
-    return jax.vmap(lambda table, rows: table[rows].T, out_axes=1)(proposal.recalled, regulator)
+    """The mean `Response`, whose delay is -1 if there is none to recall."""
+    tally = jax.vmap(lambda table, chosen: table[:, chosen], out_axes=1)(proposal.tally, regulator)
+    mean = tally[1:] / jnp.maximum(tally[0], _LEAST_WEIGHT)
+    delay = jnp.where(tally[0] > _LEAST_WEIGHT, jnp.round(mean[2]), -1)
+    return jnp.concatenate([mean[:2], delay[None]])

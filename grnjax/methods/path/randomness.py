@@ -5,7 +5,6 @@ import math
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 Shape = tuple[int, ...]
@@ -13,11 +12,11 @@ Shape = tuple[int, ...]
 GAMMA_TRIES = 10
 
 
-def uniforms(key: Array, *shapes: Shape, dtype: DTypeLike = float) -> list[Array]:
-    """Arrays of the given shapes, strictly between 0 and 1."""
+def uniforms(key: Array, *shapes: Shape) -> list[Array]:
+    """Arrays of the given shapes, strictly between 0 and 1, on a grid of 2^-23."""
     sizes = [math.prod(shape) for shape in shapes]
-    flat = jax.random.uniform(key, (sum(sizes),), dtype, minval=jnp.finfo(dtype).eps / 2)
-    pieces = jnp.split(flat, np.cumsum(sizes[:-1]))
+    flat = jax.random.uniform(key, (sum(sizes),), jnp.float32, minval=2.0**-24)
+    pieces = jnp.split(flat.astype(float), np.cumsum(sizes[:-1]))
     return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
 
 
@@ -31,7 +30,9 @@ def split(key: Array, count: int) -> list[Array]:
 
 
 def normal(uniform: Array) -> Array:
-    return math.sqrt(2) * jax.lax.erf_inv(2 * uniform - 1)
+    """Through single precision, whose quantile function is a fifth as long to compile."""
+    score = math.sqrt(2) * jax.lax.erf_inv(2 * uniform.astype(jnp.float32) - 1)
+    return score.astype(uniform.dtype)
 
 
 def log_gamma(uniform: Float[Array, "3 tries count"], shape: Float[Array, " count"]) -> Array:

@@ -66,7 +66,6 @@ def _sample(
     chains: Chains, problem: Problem, plan: Plan, job: Job
 ) -> tuple[dict[str, Any], Convergence]:
     """Rounds before the last two count as further warm-up."""
-    wanted = slice(plan.chains)
     for number, sweeps in enumerate(plan.rounds, 1):
         done = plan.rounds[:number]
         with progress_bar(f"Sampling, round {number}", sweeps, job.progress) as advance:
@@ -74,12 +73,12 @@ def _sample(
             if not chains.reach(plan.warmup + sum(done), thin=thin, advance=advance):
                 continue
         if number > 1:
-            records = taken(_last_draws(chains, plan.draws), wanted)
-            sums = taken((chains.states.earlier_inclusion_sum, chains.states.inclusion_sum), wanted)
+            records = _last_draws(chains, plan.draws)
+            sums = chains.states.earlier_inclusion_sum, chains.states.inclusion_sum
             convergence = convergence_of(problem, records, sums, plan.warmup, done)
             if convergence.precise or number == len(plan.rounds):
                 break
-        chains.states = next_round(chains.states)
+        chains.states = next_round(problem.model, chains.states, sweeps)
         chains.records = _last_draws(chains, plan.draws_per_round)
     return records, convergence
 

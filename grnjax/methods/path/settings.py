@@ -20,7 +20,7 @@ class PathSettings:
     chains: int | None = None
     """None is 8, and 4 for a fit of about a thousand genes or more."""
     warmup: int | None = None
-    """Sweeps per chain, in multiples of 16. None takes 80 to 224, by the size of the fit. Sampling
+    """Sweeps per chain, in multiples of 21. None takes 105 to 294, by the size of the fit. Sampling
     grows with it."""
     draws: int | None = None
     """Kept per chain. None keeps up to 1000 in all, and fewer of a very large fit."""

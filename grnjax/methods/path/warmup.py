@@ -7,62 +7,55 @@ import numpy as np
 
 from grnjax.engine.chains import Chains
 from grnjax.engine.job import Job
-from grnjax.engine.lanes import taken
+from grnjax.engine.lanes import spread, taken
 from grnjax.engine.programs import NO_OPTIMISATION, QUICK_COMPILATION, compiled_call, packed
 from grnjax.engine.progress import progress_bar
 from grnjax.methods.path.calibration import FIRST_MODEL_ERROR, recalibrated
-from grnjax.methods.path.design import Calibration, PathModel
 from grnjax.methods.path.kernel import next_round
-from grnjax.methods.path.plan import WARMUP_SPANS, Plan
+from grnjax.methods.path.plan import AVERAGED, LINK, Plan
 from grnjax.methods.path.problem import Problem
-from grnjax.methods.path.proposal import adapted
 from grnjax.methods.path.start import start_of
-from grnjax.methods.path.unknowns import KINETICS, Unknowns
+from grnjax.methods.path.unknowns import KINETICS
 
 States: TypeAlias = Any
 """A `kernel.State` of NumPy arrays, with the chains first."""
 
-# The spans at whose end the network comes in, the link is chosen, and the edges are judged.
-_NETWORK, _LINK, _JUDGED = 2, 6, 9
+# The spans at whose end the network comes in, and the edges are judged.
+_NETWORK, _JUDGED = 2, 9
 _INPUT_SHIFT, _RESTART_ERROR = 1.2, 0.45
-_AVERAGED, _LOOKS, _FEW_VALUES = 12, 8, 4000
+_LOOKS, _FEW_VALUES = 8, 4000
 # In log likelihood per measurement. The comparison is about this noisy, and the linear scale is
 # that of mass action.
 _LINK_MARGIN = 0.02
 
 
 def warm_up(chains: Chains, problem: Problem, plan: Plan, job: Job) -> None:
+    ends = plan.span_ends
     if chains.steps == 0:
         # Noise and loadings are found first, or edges would stand in for them.
         states = _half_on_the_log_scale(problem, chains.states)
-        chains.states = _without_network(problem, states, _NETWORK * plan.span)
+        chains.states = _without_network(problem, states, ends[_NETWORK])
     with progress_bar("Warm-up", plan.warmup, job.progress) as advance:
-        for span in range(1, WARMUP_SPANS + 1):
-            if chains.reach(span * plan.span, advance=advance):
-                seed = np.array([job.seed, span], np.uint32)
-                chains.states = _after_span(problem, chains.states, span, plan.span, seed)
+        for span in range(1, len(ends)):
+            if chains.reach(ends[span], advance=advance):
+                chains.states = _after_span(problem, plan, chains.states, span)
 
 
-def _with_pooled_proposal(problem: Problem, states: States, sweeps: int) -> States:
-    probability, before = states.inclusion_sum.mean(axis=0) / sweeps, taken(states.proposal, 0)
-    proposal = adapted(problem.model, before, probability, states.unknowns.edges)
-    return next_round(states._replace(proposal=jax.tree.map(_spread, states.proposal, proposal)))
-
-
-def _after_span(
-    problem: Problem, states: States, span: int, sweeps: int, seed: np.ndarray
-) -> States:
-    states = _with_pooled_proposal(problem, states, sweeps)
-    if span <= _LINK:
-        states = _compared_links(problem, states, seed, choose=span == _LINK)
+def _after_span(problem: Problem, plan: Plan, states: States, span: int) -> States:
+    ends = plan.span_ends
+    states = next_round(problem.model, states, ends[span] - ends[span - 1])
+    if span <= LINK:
+        states = _compared_links(problem, states, span)
     else:
-        states, _ = _calibrated(problem, states, seed, _LOOKS)
+        states, _ = _calibrated(problem, states, span, _LOOKS)
+    if span == AVERAGED - 1:
+        return taken(states, np.arange(plan.chains) % len(states.sweeps))
     if span == _NETWORK:
         # Own inputs have stood in for the network so far, and would keep its edges out.
         return _with_inputs_shifted(problem, states, -_INPUT_SHIFT)
     if span == _JUDGED and states.calibration.model_error[0] > _RESTART_ERROR:
         # Edges that came in under a lower standard would keep each other in.
-        states = _without_network(problem, states, (span + _NETWORK) * sweeps)
+        states = _without_network(problem, states, ends[span + _NETWORK])
         return _with_inputs_shifted(problem, states, _INPUT_SHIFT)
     return states
 
@@ -84,7 +77,7 @@ def _with_inputs_shifted(problem: Problem, states: States, log_factor: float) ->
 
 
 def _without_network(problem: Problem, states: States, until: int) -> States:
-    edges = jax.tree.map(_spread, states.unknowns.edges, start_of(problem).edges)
+    edges = spread(states.unknowns.edges, start_of(problem).edges)
     return states._replace(
         unknowns=states.unknowns._replace(edges=edges),
         network_from=np.full_like(states.sweeps, until),
@@ -97,50 +90,36 @@ def _half_on_the_log_scale(problem: Problem, states: States) -> States:
     return _interleaved(states, even, odd._replace(calibration=calibration))
 
 
-def _compared_links(problem: Problem, states: States, seed: np.ndarray, *, choose: bool) -> States:
-    """Each link's chains are calibrated apart, at one model error. The better fit takes over."""
+def _compared_links(problem: Problem, states: States, span: int) -> States:
+    """Each link's chains are calibrated apart, at one model error. The better half goes on."""
     halves = []
     for half in _halves(states):
-        half, fit = _calibrated(problem, half, seed, _LOOKS // 2)
+        half, fit = _calibrated(problem, half, span, _LOOKS // 2)
         halves.append(half._replace(link_log_likelihood=half.link_log_likelihood + fit))
-    if choose:
-        linear, logarithmic = (each.link_log_likelihood[0] / _LINK for each in halves)
-        better = halves[int(logarithmic - linear > _LINK_MARGIN * problem.model.design.share.sum())]
-        return taken(better, np.arange(len(states.sweeps)) % len(better.sweeps))
+    if span == LINK:
+        linear, logarithmic = (each.link_log_likelihood[0] / LINK for each in halves)
+        return halves[int(logarithmic - linear > _LINK_MARGIN * problem.model.design.share.sum())]
     states = _interleaved(states, *halves)
     errors = states.calibration.model_error
     calibration = states.calibration._replace(model_error=np.full_like(errors, FIRST_MODEL_ERROR))
     return states._replace(calibration=calibration)
 
 
-def _calibrated(
-    problem: Problem, states: States, seed: np.ndarray, looks: int
-) -> tuple[States, float]:
+def _calibrated(problem: Problem, states: States, span: int, looks: int) -> tuple[States, float]:
     """From so many `looks` at the chains in turn. Also returns their median log likelihood."""
     calibration, model = taken(states.calibration, 0), jax.device_put(packed(problem.model))
-    span, fits = int(seed[1]), []
+    fits = []
     options = NO_OPTIMISATION if calibration.path.size <= _FEW_VALUES else QUICK_COMPILATION
     for look in range(looks):
         # The last spans are averaged, or their luck would stay in every chain's density.
-        rate = 1 / (2 + (span >= _AVERAGED) * (looks * (span - _AVERAGED) + look))
+        rate = 1 / (2 + (span >= AVERAGED) * (looks * (span - AVERAGED) + look))
         rate = 1 if (span, look) == (1, 0) else rate
         unknowns = taken(states.unknowns, (span * looks + look) % len(states.sweeps))
-        arguments = model, calibration, unknowns, np.append(seed, look), np.float32(rate)
-        calibration, fit = jax.device_get(compiled_call(_recalibrated, *arguments, **options))
+        arguments = model, calibration, unknowns, np.float32(rate)
+        calibration, fit = jax.device_get(compiled_call(recalibrated, *arguments, **options))
         fits.append(fit)
-    calibration = jax.tree.map(_spread, states.calibration, calibration)
+    calibration = spread(states.calibration, calibration)
     return states._replace(calibration=calibration), float(np.median(fits))
-
-
-def _recalibrated(
-    model: PathModel, before: Calibration, unknowns: Unknowns, seeds: jax.Array, rate: jax.Array
-) -> tuple[Calibration, jax.Array]:
-    key = jax.random.fold_in(jax.random.key(seeds[0]), seeds[1] * _LOOKS + seeds[2])
-    return recalibrated(model, before, unknowns, key, rate)
-
-
-def _spread(like: np.ndarray, value: np.ndarray) -> np.ndarray:
-    return np.broadcast_to(np.asarray(value, like.dtype), like.shape)
 
 
 def _halves(states: States) -> list[States]:

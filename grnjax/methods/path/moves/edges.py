@@ -33,7 +33,7 @@ from grnjax.methods.path.design import PathModel
 from grnjax.methods.path.moves.blocks import in_blocks
 from grnjax.methods.path.moves.regression import Prior, drawn_weights
 from grnjax.methods.path.moves.timing import retimed
-from grnjax.methods.path.proposal import Proposal, log_proposal, proposed
+from grnjax.methods.path.proposal import Proposal, Tally, log_proposal, proposed
 from grnjax.methods.path.randomness import normal, uniforms
 from grnjax.methods.path.unknowns import Response, Unknowns
 from grnjax.models.sweep import swept
@@ -66,23 +66,21 @@ def redraw_edges(
     unknowns: Unknowns,
     proposal: Proposal,
     with_timing: Bool[Array, ""],
-) -> tuple[Unknowns, Float[Array, "genes sources"]]:
-    """Also returns each edge's inclusion probability, given all that this move holds fixed.
+) -> tuple[Unknowns, Tally]:
+    """The tally is of each edge's inclusion probability, given all that this move holds fixed.
 
     The weights are redrawn first, alone or `with_timing`.
     """
     edges, count = unknowns.edges, len(unknowns.kinetics)
     first_fixed = model.slots + NEW_CANDIDATES + VARIANTS
     width = first_fixed + edges.stimulus_weight.shape[1] + 1
-    for_noise, *rest = uniforms(
+    for_noise, for_candidates, for_genes, for_timing = uniforms(
         key,
         (count, model.design.gap.size),
         (6, count, first_fixed),
         (count, 4, width),
         (count, 6 + model.slots),
-        dtype=model.design.values.dtype,
     )
-    for_candidates, for_genes, for_timing = (each.astype(float) for each in rest)
     regulator, response, varied = _candidates(for_candidates, model, unknowns, proposal)
     sd, positive_share = priors.of_columns(model, unknowns.pooled, regulator)
     own_column = np.append(np.arange(model.slots), np.arange(first_fixed, width))
@@ -93,7 +91,7 @@ def redraw_edges(
     kinetics, response, gram, weight, _ = retimed(
         *(model, unknowns, regulator, response, slot),
         *(Prior(sd, normal(for_genes[:, 0]), column), positive_share[:, own_column]),
-        *(normal(for_noise), for_timing, with_timing),
+        *(model.narrowed(normal(for_noise)), for_timing, with_timing),
     )
     columns = _columns(model, unknowns, proposal, regulator, response, sd, positive_share)
     sites, inclusion = in_blocks(
@@ -102,15 +100,28 @@ def redraw_edges(
         (0,) * 5,
     )
 
+    tally = _tally(model, columns.source, response, inclusion)
     held = sites.column[:, : model.slots]
     regulator, response = jax.tree.map(
         lambda each: jnp.take_along_axis(each, jnp.maximum(held, 0), axis=1), (regulator, response)
     )
     edges = edges.with_weights(sites.weight)
     edges = edges._replace(regulator=jnp.where(held >= 0, regulator, -1), response=response)
-    of_source = columns.source[:, :-1, None] == jnp.arange(model.knowledge.allowed.shape[1])
-    by_source = jnp.sum(of_source * model.narrowed(inclusion[:, :-1, None]), axis=1)
-    return unknowns._replace(edges=edges, kinetics=kinetics), by_source
+    return unknowns._replace(edges=edges, kinetics=kinetics), tally
+
+
+def _tally(
+    model: PathModel,
+    source: Int[Array, "genes columns"],
+    response: Response,
+    inclusion: Float[Array, "genes columns"],
+) -> Tally:
+    fields = model.narrowed(jnp.stack(response, axis=1))
+    fields = jnp.pad(
+        fields, ((0, 0), (1, 0), (0, source.shape[1] - fields.shape[2])), constant_values=1
+    )
+    of_source = model.narrowed(source[..., None] == jnp.arange(model.knowledge.allowed.shape[1]))
+    return jnp.matmul(fields * model.narrowed(inclusion[:, None]), of_source, precision="highest")
 
 
 def _candidates(

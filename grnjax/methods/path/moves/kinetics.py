@@ -17,25 +17,25 @@ from grnjax.methods.path.unknowns import KINETICS, Kinetics, Unknowns
 
 _NOISES = [KINETICS.index(name) for name in ("noise_sd", "process_sd", "input_sd")]
 _TRADES = np.array([_NOISES[:2], _NOISES[1:]])
-_SHARED_STEPS = 3
+_SHARED_KINDS, _SHARED_STEPS = len(_TRADES) + len(KINETICS), 3
 
 
 def first_step_sizes(genes: int, columns: int) -> Float[Array, "kinds genes"]:
-    sizes = np.repeat([0.4, 0.5 / np.sqrt(genes)], [columns + len(_TRADES), len(KINETICS)])
+    sizes = np.repeat([0.4, 0.5 / np.sqrt(genes)], [len(_TRADES) + columns, _SHARED_KINDS])
     return jnp.tile(sizes[:, None], genes)
 
 
 def kinds_in(sweep: Int[Array, ""], columns: int) -> Int[Array, " steps"]:
-    """A step of kind k moves column k, gene by gene.
+    """The first kinds of step trade one noise for another, and the next move a column each.
 
-    The next kinds trade one noise for another. The last shift a column in all genes at once, with
-    its centre, which would otherwise creep. They take turns.
+    The last do the same in all genes at once, with their centres, which would otherwise creep.
+    They take turns.
     """
-    others = columns + len(_TRADES)
-    some = -(-others // 2)
-    own = (sweep * some + jnp.arange(some)) % others
-    shared = others + (_SHARED_STEPS * sweep + jnp.arange(_SHARED_STEPS)) % len(KINETICS)
-    return jnp.concatenate([own, shared])
+    own = len(_TRADES) + columns
+    some = -(-own // 2)
+    shared = np.arange(some + _SHARED_STEPS) >= some
+    steps, kinds = np.where(shared, [[_SHARED_STEPS], [_SHARED_KINDS]], [[some], [own]])
+    return own * shared + (sweep * steps + np.arange(len(shared))) % kinds
 
 
 def redraw_kinetics(
@@ -45,13 +45,16 @@ def redraw_kinetics(
     kinds: Int[Array, " steps"],
     step_size: Float[Array, "steps genes"],
 ) -> tuple[Unknowns, Bool[Array, "steps genes"], Float[Array, ""]]:
-    """Also returns which steps were taken, and the log density of the data and the kinetics.
+    """Also returns which steps were taken, and the log density of the data and the kinetics
+    less a constant.
 
     A step size's sign is its direction, which the caller must turn where the step was refused.
     """
     columns, shared_from = unknowns.kinetics.shape[1], unknowns.kinetics.shape[1] + len(_TRADES)
     set_point = regulation.set_point(model, unknowns.edges, model.calibration.acting)
+    # Only batch terms change the states, and with them the Jacobian.
     unbatched = likelihood.measured_states(model, unknowns.kinetics)
+    unbatched = unbatched._replace(log_jacobian=jnp.zeros_like(unbatched.log_jacobian))
 
     def gene_log_density(kinetics: Kinetics, log_scalars: Array) -> Float[Array, " genes"]:
         genes, measured = likelihood.filter_of(model, kinetics), unbatched
@@ -65,14 +68,15 @@ def redraw_kinetics(
     def step(carry: tuple, item: tuple) -> tuple[tuple, Array]:
         (kinetics, log_scalars, before), (kind, shift, uniform) = carry, item
         shared = kind >= shared_from
-        moved = jnp.where(shared, kind - shared_from, kind)
         shift = jnp.where(shared, shift[0] * model.design.is_gene, shift)
-        proposed = jnp.where(
-            (kind >= columns) & ~shared,
-            _traded(kinetics, jnp.asarray(_TRADES)[(kind - columns) % len(_TRADES)], shift),
-            kinetics + shift[:, None] * (np.arange(columns) == moved),
+        # The centres move as one more gene would.
+        row = jnp.pad(log_scalars[: len(KINETICS)], (0, columns - len(KINETICS)))
+        moved = _moved(
+            jnp.vstack([kinetics, row]), kind - shared * shared_from, jnp.append(shift, shift[0])
         )
-        centres = log_scalars + shared * shift[0] * (np.arange(len(log_scalars)) == moved)
+        proposed = moved[:-1]
+        centres = jnp.append(moved[-1, : len(KINETICS)], log_scalars[len(KINETICS) :])
+        centres = jnp.where(shared, centres, log_scalars)
         after = gene_log_density(proposed, centres)
         log_ratio = jnp.where(shared, jnp.sum(after - before), after - before)
         accepted = (jnp.log(jnp.where(shared, uniform[0], uniform)) < log_ratio) | (kind < 0)
@@ -92,9 +96,12 @@ def redraw_kinetics(
     return unknowns._replace(kinetics=kinetics, pooled=pooled), taken[1:], density.sum()
 
 
-def _traded(kinetics: Kinetics, pair: Int[Array, " 2"], shift: Array) -> Kinetics:
-    """The data fix the sum of two variances far better than their ratio, so this keeps the sum."""
+def _moved(kinetics: Kinetics, kind: Int[Array, ""], shift: Float[Array, " genes"]) -> Kinetics:
+    """A trade keeps the sum of two variances, which the data fix far better than their ratio."""
+    trades, column = (kind >= 0) & (kind < len(_TRADES)), np.arange(kinetics.shape[1])
+    pair = jnp.asarray(_TRADES)[kind]
     first, second = 2 * kinetics[:, pair[0]], 2 * kinetics[:, pair[1]]
-    excess = (jnp.logaddexp(first + 2 * shift, second) - jnp.logaddexp(first, second)) / 2
-    along = np.arange(kinetics.shape[1]) == pair[:, None]
-    return kinetics + (shift - excess)[:, None] * along[0] - excess[:, None] * along[1]
+    before, after = jnp.logaddexp(jnp.stack([first, first + 2 * shift]), second)
+    excess = trades * (after - before)[:, None] / 2
+    shifted = column == jnp.where(trades, pair[0], kind - len(_TRADES))
+    return kinetics + shift[:, None] * shifted - excess * (shifted | (column == pair[1]))
