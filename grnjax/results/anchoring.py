@@ -5,13 +5,25 @@ import pandas as pd
 import xarray as xr
 
 from grnjax.results.association import ByGene, ByTime, associated_change
-from grnjax.results.ensemble import FINE, Paths, Times, smooth_values
-from grnjax.results.measurement import Samples, corrected_values, roughness
+from grnjax.results.comparable import as_few, comparable_courses
+from grnjax.results.ensemble import (
+    COARSE,
+    FINE,
+    Paths,
+    Times,
+    ensembles_of,
+    noisy_levels,
+    smooth_levels,
+    smooth_values,
+)
+from grnjax.results.measurement import Samples, corrected_values, roughness, shiftable
 from grnjax.results.result import Result
 from grnjax.results.scenario import Culture, Scenario, culture_of
 
 _MEMORY = 4
 """The sampling intervals for which a miss lasts."""
+_FEWEST_TIMES = 4
+"""Fewer say too little about the size of a miss."""
 
 
 def anchored(
@@ -44,10 +56,38 @@ def anchored(
     shifts *= _left_of_misses(result, new, fitted)
     if by_association:
         course = pd.DataFrame(np.nanmean(replayed + at_samples, axis=0), sampled)
-        change = associated_change(result, means, course, np.maximum(fitted.left - new.left, 0))
+        rivals = [np.nanmean(replayed, axis=0), *as_few(comparable_courses(data, means, name))]
+        lost = np.maximum(fitted.left - new.left, 0)
+        change = associated_change(result, course, np.array(rivals), means, lost)
         shifts += np.transpose([np.interp(times, sampled, each) for each in change.T])
     # A gene whose synthesis is changed does not keep its course.
     return shifts * (new.conditions.synthesis_left == fitted.conditions.synthesis_left)[:genes]
+
+
+def excess_noise(result: Result, models: xr.Dataset, name: str, rng: np.random.Generator) -> ByGene:
+    """The share of each gene's simulated noise that the measured course has already accounted for.
+
+    A gene's own input stands in for all that the model misses, and `like=` has put that back. Two
+    cultures that it missed independently would differ by √2 times the miss, so that is the most.
+    So is √2 times what the strongest of other interventions has changed.
+    """
+    data, values = result.data, corrected_values(result)
+    rows, fitted = data.experiment == name, culture_of(result, Scenario(name))
+    if len(np.unique(times := data.time[rows])) < _FEWEST_TIMES:
+        return np.zeros(len(data.genes))
+    ensembles = ensembles_of(result, models, [fitted], COARSE)
+    smooth = shiftable(result, smooth_levels(result, ensembles, [times], COARSE))
+    noisy = shiftable(result, noisy_levels(result, ensembles, [times], [False], rng))
+    means, _ = _means(result, values)
+    changes = comparable_courses(data, means, name) - means.loc[name].to_numpy()
+    changed = np.fmax.reduce([np.full(len(data.genes), np.nan), *map(_mean_square, changes)])
+    missed, simulated = (_mean_square(each - smooth) for each in (values[rows], noisy))
+    allowed = 2 * np.fmax(np.fmin(missed, changed), roughness(data, values) ** 2)
+    return np.fmax(1 - np.sqrt(allowed / np.maximum(simulated, 1e-300)), 0)
+
+
+def _mean_square(differences: np.ndarray) -> ByGene:
+    return pd.DataFrame(differences.reshape(-1, differences.shape[-1]) ** 2).mean().to_numpy()
 
 
 def _means(result: Result, values: Samples) -> tuple[pd.DataFrame, pd.DataFrame]:

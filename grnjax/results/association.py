@@ -1,7 +1,8 @@
 """What a new intervention does to a measured course, where the draws' edges are in doubt.
 
 The edge table's own edges then stand in for them. A target follows its regulator's fall by
-regression, and a gene that is downstream loses some of its response.
+regression, and a gene that is downstream loses some of its response. That forecast is then hedged
+with others, none of which is reliable alone.
 """
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from jaxtyping import Float
 
 from grnjax.data.scale import from_concentration
+from grnjax.results.ensemble import Paths
 from grnjax.results.result import Result
 from grnjax.results.untried import doubted_edges
 
@@ -21,11 +23,12 @@ _FADING = 1.7
 
 
 def associated_change(
-    result: Result, means: pd.DataFrame, course: pd.DataFrame, lost: ByGene
+    result: Result, course: pd.DataFrame, rivals: Paths, means: pd.DataFrame, lost: ByGene
 ) -> ByTime:
     """On the data's scale. `means` are by experiment and time, and `course` is by time.
 
-    `lost` is the share of each gene's effect that the intervention takes away.
+    `rivals` are other forecasts at its times. `lost` is the share of each gene's effect that the
+    intervention takes away.
     """
     data, genes = result.data, list(result.data.genes)
     doubted, sampled = doubted_edges(result).T
@@ -48,12 +51,17 @@ def associated_change(
     shared = table.groupby(level=1).mean().loc[course.index].to_numpy()
     plain = (np.where(np.isnan(shared), now, shared) + now.mean(axis=0)) / 2
     change += _fading(confidence, strength) * (plain - now)
-    # A course starts where it was measured, as the intervention has had no time to act.
-    change[0] *= len(change) == 1
     after, before = (
         from_concentration(np.exp(each), str(data.scale)) for each in (now + change, now)
     )
-    return np.nan_to_num(after - before)
+    median = np.nanmedian([after, before, *rivals], axis=0)
+    # The median takes over wholly where a regulator and its edge are doubted more than believed.
+    unsure = np.minimum(2 * doubt, 1)[:, None] * np.minimum(2 * (1 - confidence), 1)
+    unsure = np.max(lost[:, None] * unsure, axis=0)
+    hedged = np.nan_to_num(after - before + unsure * (median - after))
+    # A course starts where it was measured, as the intervention has had no time to act.
+    hedged[0] *= len(hedged) == 1
+    return hedged
 
 
 def _following(

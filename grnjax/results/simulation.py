@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from grnjax.errors import InputError, require, require_count, require_seed
-from grnjax.results.anchoring import anchored
+from grnjax.results.anchoring import anchored, excess_noise
 from grnjax.results.ensemble import (
     FINE,
     Ensemble,
@@ -18,7 +18,7 @@ from grnjax.results.ensemble import (
     precise_levels,
     smooth_levels,
 )
-from grnjax.results.measurement import on_data_scale
+from grnjax.results.measurement import on_data_scale, shiftable
 from grnjax.results.result import Result, Summary
 from grnjax.results.scenario import Scenario, culture_of
 from grnjax.results.untried import untried_shifts
@@ -56,6 +56,9 @@ def simulate(
     if scenario.anchored and scenario.experiment is not None:
         name = scenario.experiment
         shifts.append(anchored(result, models, name, culture, times, by_association=scaled))
+        if rng is not None and scaled and (excess := excess_noise(result, models, name, rng)).any():
+            smooth = smooth_levels(result, [ensemble], [times], tolerance)
+            shifts.append(excess * (shiftable(result, smooth) - shiftable(result, paths)))
     labelled = xr.DataArray(
         on_data_scale(result, paths, shifts, measured=noise),
         dims=("draw", "time", "gene"),
