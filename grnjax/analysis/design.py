@@ -87,7 +87,7 @@ def acting_values(result: Result) -> Float[np.ndarray, "samples genes"]:
     """Of `result.modelled`: the corrected measurements, then the latent activities."""
     data, values = result.data, corrected_values(result)
     if result.latent_regulators:
-        factor = result.draws["sample_factor"].values[:, None]
+        factor = result.draws["sample_factor"].values.reshape(-1, len(values), 1).mean(axis=0)
         levels = result.modelled.concentrations()[:, len(data.genes) :] / factor
         values = np.hstack([values, from_concentration(levels, str(data.scale))])
     return evened(data, values)

@@ -81,7 +81,7 @@ class Chains:
 
     The draws depend on the seed alone, not on chunks, cores or interruptions. A resumed run makes
     the same calls of `reach`, and does what lies between two calls only if the first returns True.
-    While nothing is recorded, `states` may be cut down to the first few chains.
+    While nothing is recorded, `states` may change to any number of chains up to `chains`.
     """
 
     def __init__(
@@ -156,6 +156,7 @@ class Chains:
 
         self.states, records = self._lanes.map(run_lane, (seeds, self.states))
         if draws:
+            self._records = [taken(each, slice(len(seeds))) for each in self._records]
             self._records.append(jax.tree.map(lambda leaf: leaf[:, :draws].copy(), records))
         self.steps += length
 

@@ -16,7 +16,7 @@ from grnjax.results.ensemble import (
     smooth_levels,
     smooth_values,
 )
-from grnjax.results.measurement import Samples, corrected_values, roughness, shiftable
+from grnjax.results.measurement import Samples, corrected_values, on_data_scale, roughness
 from grnjax.results.result import Result
 from grnjax.results.scenario import Culture, Scenario, culture_of
 
@@ -64,26 +64,36 @@ def anchored(
     return shifts * (new.conditions.synthesis_left == fitted.conditions.synthesis_left)[:genes]
 
 
-def excess_noise(result: Result, models: xr.Dataset, name: str, rng: np.random.Generator) -> ByGene:
-    """The share of each gene's simulated noise that the measured course has already accounted for.
+def disturbance_left(
+    result: Result, models: xr.Dataset, name: str, rng: np.random.Generator
+) -> ByGene:
+    """The factor on each gene's own input and process noise about the measured course.
 
-    A gene's own input stands in for all that the model misses, and `like=` has put that back. Two
-    cultures that it missed independently would differ by √2 times the miss, so that is the most.
-    So is √2 times what the strongest of other interventions has changed.
+    They stand in for all that the model misses, and `like=` has put that back. Two cultures that it
+    missed independently would differ by √2 times the miss, so that is the most. So is √2 times
+    what the strongest of other interventions has changed.
     """
     data, values = result.data, corrected_values(result)
-    rows, fitted = data.experiment == name, culture_of(result, Scenario(name))
-    if len(np.unique(times := data.time[rows])) < _FEWEST_TIMES:
-        return np.zeros(len(data.genes))
-    ensembles = ensembles_of(result, models, [fitted], COARSE)
-    smooth = shiftable(result, smooth_levels(result, ensembles, [times], COARSE))
-    noisy = shiftable(result, noisy_levels(result, ensembles, [times], [False], rng))
     means, _ = _means(result, values)
-    changes = comparable_courses(data, means, name) - means.loc[name].to_numpy()
-    changed = np.fmax.reduce([np.full(len(data.genes), np.nan), *map(_mean_square, changes)])
+    course, rows = means.loc[name].to_numpy(), data.experiment == name
+    if not (known := _well_sampled(course)).any():
+        return np.ones(len(data.genes))
+    ensembles = ensembles_of(result, models, [culture_of(result, Scenario(name))], COARSE)
+    smooth = smooth_levels(result, ensembles, [data.time[rows]], COARSE)
+    noisy = noisy_levels(result, ensembles, [data.time[rows]], [False], rng)
+    smooth, noisy = (on_data_scale(result, each) for each in (smooth, noisy))
     missed, simulated = (_mean_square(each - smooth) for each in (values[rows], noisy))
-    allowed = 2 * np.fmax(np.fmin(missed, changed), roughness(data, values) ** 2)
-    return np.fmax(1 - np.sqrt(allowed / np.maximum(simulated, 1e-300)), 0)
+    changed = [np.full(len(data.genes), np.nan)]
+    for change in comparable_courses(data, means, name) - course:
+        changed.append(np.where(_well_sampled(change), _mean_square(change), np.nan))
+    error = roughness(data, values) ** 2
+    allowed = np.maximum(2 * np.fmin(missed, np.fmax.reduce(changed)) - error, error)
+    share = np.fmin(allowed / np.maximum(simulated - error, 1e-100), 1)
+    return np.where(known, np.sqrt(share), 1)
+
+
+def _well_sampled(course: ByTime) -> np.ndarray:
+    return np.sum(~np.isnan(course), axis=0) >= _FEWEST_TIMES
 
 
 def _mean_square(differences: np.ndarray) -> ByGene:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from grnjax.data.dataset import Dataset
+from grnjax.data.design import Schedule
 from grnjax.results.ensemble import Paths
 from grnjax.results.scenario import courses
 
@@ -11,27 +12,33 @@ _MOST_COURSES = 3
 
 
 def comparable_courses(data: Dataset, means: pd.DataFrame, name: str) -> Paths:
-    """Their `means` at the times of `name`. A gene that a further intervention hits is NaN."""
-    times = means.loc[name].index
+    """Their `means`, drawn straight to the times of `name`.
 
-    def design(experiment: str) -> tuple[np.ndarray, set[tuple[str, str, float]]]:
-        hits = (each for each in data.interventions if each.experiment == experiment)
-        doses = data.stimuli.schedule(experiment).at(times.to_numpy(float))
-        return doses, {(each.gene, each.kind, each.remaining) for each in hits}
+    They are NaN beyond their own times, and for a gene that a further intervention hits.
+    """
 
-    (doses, hits), found = design(name), []
+    def hits(experiment: str) -> set[tuple[str, str, float]]:
+        own = (each for each in data.interventions if each.experiment == experiment)
+        return {(each.gene, each.kind, each.remaining) for each in own}
+
+    times, schedule, found = means.loc[name].index, data.stimuli.schedule, []
     for other in data.steady if name in data.steady else courses(data):
-        other_doses, other_hits = design(other)
-        if other != name and np.array_equal(doses, other_doses) and hits <= other_hits:
-            hit = np.isin(data.genes, [gene for gene, *_ in other_hits - hits])
-            found.append(np.where(hit, np.nan, means.loc[other].reindex(times)))
+        if hits(name) < hits(other) and _alike(schedule(name), schedule(other), times.max()):
+            course = means.loc[other].reindex(times.union(means.loc[other].index))
+            course = course.interpolate("index", limit_area="inside").loc[times]
+            hit = np.isin(data.genes, [gene for gene, *_ in hits(other) - hits(name)])
+            found.append(np.where(hit, np.nan, course))
     return np.reshape(found, (-1, len(times), len(data.genes)))
 
 
+def _alike(first: Schedule, second: Schedule, until: float) -> bool:
+    switches = np.concatenate([[-np.inf], first.switches, second.switches])
+    switches = switches[switches <= until]
+    return np.array_equal(first.at(switches), second.at(switches))
+
+
 def as_few(found: Paths) -> Paths:
-    """Quantiles stand for many courses, which would outvote all that is particular to a new one."""
-    if len(found) <= _MOST_COURSES:
-        return found
-    table = pd.DataFrame(found.reshape(len(found), -1))
-    quantiles = table.quantile((np.arange(_MOST_COURSES) + 0.5) / _MOST_COURSES)
-    return quantiles.to_numpy().reshape(-1, *found.shape[1:])
+    """Quantiles stand for many courses, which would outvote what is particular to a new one."""
+    count = np.maximum(np.sum(~np.isnan(found), axis=0), _MOST_COURSES)
+    places = (np.arange(_MOST_COURSES)[: len(found), None, None] + 0.5) / _MOST_COURSES
+    return np.take_along_axis(np.sort(found, axis=0), (places * count).astype(int), axis=0)

@@ -1,6 +1,7 @@
 """A result's models, made ready for cultures, and their levels there with and without noise."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
@@ -170,9 +171,18 @@ def noisy_levels(
     times: Sequence[Times],
     rested: Sequence[bool],
     rng: np.random.Generator,
+    disturbance: Float[np.ndarray, " genes"] | None = None,
 ) -> Paths:
-    """A new culture for each draw, measured once at each of its times, repeats included."""
+    """A new culture for each draw, measured once at each of its times, repeats included.
+
+    `disturbance` multiplies the measured genes' own inputs and process noise.
+    """
     noise, genes = noise_of(result, ensembles[0].models), len(result.data.genes)
+    if disturbance is not None:
+        factor = np.pad(disturbance, (0, len(result.latent_regulators)), constant_values=1)
+        noise = replace(
+            noise, process_sd=factor * noise.process_sd, input_sd=factor * noise.input_sd
+        )
     if noise.process_sd.any() or noise.input_sd.any():
         step, tasks = fixed_step(result, ensembles[0].dynamics), []
         for ensemble, own, has_rested in zip(ensembles, times, rested, strict=True):

@@ -46,14 +46,9 @@ def on_data_scale(
     if not DYNAMICS[result.dynamics].on_concentrations or data.scale is None:
         return sum(moves, levels)
     if moves:
-        levels = to_concentration(sum(moves, shiftable(result, levels)), data.scale)
+        values = _above(_ABSENT, levels, data) if data.scale in LOG_SCALES else levels
+        levels = to_concentration(sum(moves, values), data.scale)
     return as_measured(levels, data) if measured else _above(_ABSENT, levels, data)
-
-
-def shiftable(result: Result, levels: Float[np.ndarray, "*points genes"]) -> np.ndarray:
-    """A model's levels as the values that shifts are added to. A linear one may be negative."""
-    takes_logs = DYNAMICS[result.dynamics].on_concentrations and result.data.scale in LOG_SCALES
-    return _above(_ABSENT, levels, result.data) if takes_logs else levels
 
 
 def _above(share: float, levels: np.ndarray, data: Dataset) -> np.ndarray:

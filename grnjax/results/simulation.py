@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from grnjax.errors import InputError, require, require_count, require_seed
-from grnjax.results.anchoring import anchored, excess_noise
+from grnjax.results.anchoring import anchored, disturbance_left
 from grnjax.results.ensemble import (
     FINE,
     Ensemble,
@@ -18,7 +18,7 @@ from grnjax.results.ensemble import (
     precise_levels,
     smooth_levels,
 )
-from grnjax.results.measurement import on_data_scale, shiftable
+from grnjax.results.measurement import on_data_scale
 from grnjax.results.result import Result, Summary
 from grnjax.results.scenario import Scenario, culture_of
 from grnjax.results.untried import untried_shifts
@@ -44,21 +44,19 @@ def simulate(
     models = chosen_models(result, summary, draws)
     (ensemble,) = ensembles_of(result, models, [culture], tolerance)
     rng = np.random.default_rng(seed) if noise else None
+    like, scaled = scenario.experiment if scenario.anchored else None, summary is None
     if rng is not None:
-        paths = noisy_levels(result, [ensemble], [times], [culture.rests_under is not None], rng)
+        left = disturbance_left(result, models, like, rng) if like is not None and scaled else None
+        rested = [culture.rests_under is not None]
+        paths = noisy_levels(result, [ensemble], [times], rested, rng, left)
     elif summary is None:
         paths = smooth_levels(result, [ensemble], [times], tolerance)
     else:
         paths = precise_levels(result, ensemble, times)
     failed = count_failures(paths)
-    scaled = summary is None
     shifts = [untried_shifts(result, models, [culture], [times], rng, take_back=scaled)]
-    if scenario.anchored and scenario.experiment is not None:
-        name = scenario.experiment
-        shifts.append(anchored(result, models, name, culture, times, by_association=scaled))
-        if rng is not None and scaled and (excess := excess_noise(result, models, name, rng)).any():
-            smooth = smooth_levels(result, [ensemble], [times], tolerance)
-            shifts.append(excess * (shiftable(result, smooth) - shiftable(result, paths)))
+    if like is not None:
+        shifts.append(anchored(result, models, like, culture, times, by_association=scaled))
     labelled = xr.DataArray(
         on_data_scale(result, paths, shifts, measured=noise),
         dims=("draw", "time", "gene"),

@@ -156,6 +156,11 @@ class TestOnThreeGenes:
         log_density = jax.jit(density.log_density)
         assert -np.inf < log_density(draw.unknowns) < log_density(start)
 
+    def test_one_chain_is_sampled_although_two_compare_the_links(self):
+        fit = infer(ring_data(), dataclasses.replace(QUICK, chains=1, warmup=21, max_sweeps=8))
+        assert fit.result.draws.sizes["chain"] == 1
+        assert "raise chains" in fit.diagnosis.findings[0].text
+
     def test_it_samples_on_until_the_chains_agree(self):
         short = dataclasses.replace(QUICK, warmup=16, draws=40, max_sweeps=3000)
         patient = infer(ring_data(noise=0.3), short)

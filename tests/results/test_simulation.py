@@ -301,51 +301,6 @@ def test_like_lets_a_target_follow_an_inhibitor_if_the_draws_are_doubted(confide
     np.testing.assert_allclose(end, [1, 2 + change, np.log(3 - np.e)], atol=0.01)
 
 
-def with_siblings(ends, **model):
-    """B rises from 1 to 2 in `e`, and to each of `ends` with C inhibited. No edge is believed."""
-    times, names = np.linspace(0, 5, 40), ["e", *(f"s{k}" for k in range(len(ends)))]
-    values = np.ones((len(names), len(times), 3))
-    values[..., B] += np.outer(np.array([2, *ends]) - 1, times / 5)
-    table = pd.DataFrame(values.reshape(-1, 3), columns=list("ABC"))
-    table = table.assign(experiment=np.repeat(names, len(times)), time=np.tile(times, len(names)))
-    data = replace(
-        dataset(),
-        **{
-            field: getattr(grnjax.read(table), field)
-            for field in ("values", "experiment", "time", "replicate")
-        },
-        stimuli=replace(dataset().stimuli, rows={}),
-        interventions=tuple(Intervention(name, "C", 0.0, "activity") for name in names[1:]),
-    )
-    whole = hill_fit(data, **model).result
-    sampled = xr.Dataset({"sampled_probability": 1 + 0 * whole.confidence})
-    return grnjax.Fit(replace(whole, details=sampled))
-
-
-@pytest.mark.parametrize(
-    ("ends", "expected"),
-    [([], 2), ([1.2, 1.4], 1.4), ([1.2, 3], 2), ([1.4] * 4 + [1.2] * 5, 1.3)],
-    ids=["none", "agreeing", "disagreeing", "many"],
-)
-def test_like_takes_the_median_with_the_free_run_and_other_interventions(ends, expected):
-    """The free run stays at 1, and the course has two votes, with and without association."""
-    fit = with_siblings(ends)
-    assert fit.simulate([5], like="e", inhibitors=["A"])[0, 0, B] == pytest.approx(
-        expected, abs=0.02
-    )
-    assert fit.simulate([5], like="e")[0, 0, B] == pytest.approx(2, abs=0.02)
-
-
-@pytest.mark.parametrize(
-    ("ends", "sd", "expected"), [([], 0.2, 0.2), ([], 5, 0.82), ([2.1, 2.5], 5, 0.41)]
-)
-def test_noise_about_a_measured_course_stays_within_what_the_data_show(ends, sd, expected):
-    """The mean square of a straight rise is a third of its end's, and √(2/3) is 0.82."""
-    fit = with_siblings(ends, noise_sd=sd)
-    paths = fit.simulate(np.full(20, 5.0), like="e", noise=True)
-    assert paths[..., B].std() == pytest.approx(expected, rel=0.15)
-
-
 def test_like_takes_over_no_outlier_that_the_fit_discounted():
     times, values = np.repeat(np.arange(8.0), 3), np.full((24, 3), 2.0)
     values[10, A] = 9

@@ -1,4 +1,4 @@
-"""What the edge move proposes. It is learned in warm-up, and changes the mixing, not the posterior.
+"""What the edge move proposes. It is learned between rounds, and changes the mixing alone.
 
 A regulator is proposed the more often the likelier it is. A strong edge fits only with nearly the
 right response, so most of its proposals lie near the mean of those that were tried, weighted by how

@@ -1,0 +1,82 @@
+"""`like=` beside the fit's other interventions, where no edge is believed."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import grnjax
+from tests.results.built import B, hill_fit
+
+TIMES = np.linspace(0, 5, 41)
+STIMULI = pd.DataFrame({"time": [0], "u": 1, "v": 1})
+
+
+def fit_with(ends, times=TIMES, left=0.0, stimuli=STIMULI, rise=1.0, **model):
+    """B rises from 1 to 2 in `e`, and to each of `ends` with C inhibited. The model stays at 1."""
+    names = [f"s{k}" for k in range(len(ends))]
+    courses = [("e", TIMES, rise), *((n, times, e - 1) for n, e in zip(names, ends, strict=True))]
+    table = pd.concat(
+        pd.DataFrame({"experiment": name, "time": t, "A": 1.0, "B": 1 + up * t / 5, "C": 1 + t})
+        for name, t, up in courses
+    )
+    hits = pd.DataFrame({"experiment": names, "gene": "C", "remaining": left, "kind": "activity"})
+    hits = hits if ends and left < 1 else None
+    data = grnjax.read(table, scale="linear", stimuli=stimuli, interventions=hits)
+    whole = hill_fit(data, draws=256, **model).result
+    sampled = xr.Dataset({"sampled_probability": 1 + 0 * whole.confidence})
+    return grnjax.Fit(replace(whole, details=sampled))
+
+
+def inhibited(fit, times):
+    return fit.simulate(times, like="e", inhibitors=["A"], draws=8).values[0, :, B]
+
+
+@pytest.mark.parametrize(
+    ("ends", "expected"),
+    [([], 2), ([1.2, 1.4], 1.4), ([1.2, 3], 2), ([1.4] * 4 + [1.2] * 5, 1.3)],
+    ids=["none", "agreeing", "disagreeing", "many"],
+)
+def test_the_prediction_is_the_median_with_the_free_run_and_other_interventions(ends, expected):
+    """The course has two votes, with and without association."""
+    fit = fit_with(ends)
+    assert inhibited(fit, [5]) == pytest.approx(expected, abs=0.02)
+    assert fit.simulate([5], like="e", draws=8)[0, 0, B] == pytest.approx(2, abs=0.02)
+
+
+def test_other_sampling_times_give_no_zigzag():
+    found = inhibited(fit_with([1.2, 1.4], TIMES[::4]), TIMES)
+    np.testing.assert_allclose(found, 1 + 0.4 * TIMES / 5, atol=0.02)
+
+
+def test_only_further_interventions_under_the_same_stimuli_have_a_vote():
+    pulse = pd.DataFrame({"experiment": "e", "time": [0.01, 0.02], "u": [1, 0], "v": [1, 0]})
+    for fit in (fit_with([1.2, 1.4], left=1), fit_with([1.2, 1.4], stimuli=pulse)):
+        assert inhibited(fit, [5]) == pytest.approx(2, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("ends", "times", "sd", "expected"),
+    [
+        ([], TIMES, 0.2, 0.2),
+        ([], TIMES, 0.6, 0.41),
+        ([1.6, 1.75], TIMES, 0.6, 0.2),
+        ([1.6, 1.75], TIMES[:2], 0.6, 0.41),
+    ],
+    ids=["within", "the miss", "other interventions", "too short to tell"],
+)
+def test_disturbances_stay_within_what_the_data_show(ends, times, sd, expected):
+    """The mean square of a straight rise by 0.5 is 0.25/3, and the root of twice that 0.41."""
+    rest = {"synthesis": 10.0, "decay": 10.0}
+    fit = fit_with(ends, times, rise=0.5, noise_sd=0.01, process_sd=sd * np.sqrt(20), **rest)
+    paths = fit.simulate(np.linspace(2, 5, 8), like="e", noise=True)
+    assert paths.std("draw").values[:, B].mean() == pytest.approx(expected, rel=0.15)
+
+
+def test_measurement_noise_is_left_as_it_is():
+    fit = fit_with([], rise=0.01, noise_sd=0.05, process_sd=1.0)
+    first, second = fit.simulate([3, 3], like="e", noise=True).values[..., B].T
+    assert np.std(first - second) == pytest.approx(0.05 * np.sqrt(2), rel=0.15)
+    assert np.std(first) < 0.07
