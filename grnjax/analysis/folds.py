@@ -32,6 +32,11 @@ class Fold(NamedTuple):
         return data.of_rows(self.hidden | self.starts)
 
 
+def usual_folds(data: Dataset) -> int:
+    """Of three folds of four courses, one would be fitted to only half of the data."""
+    return 4 if len(set(courses(data)) - {data.control}) == 4 else 3
+
+
 def folds_of(data: Dataset, count: int, rng: np.random.Generator) -> list[Fold]:
     """Every sample that can be predicted is hidden in one fold.
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import jax
 import numpy as np
 
-from grnjax.analysis.folds import folds_of, known_pairs, without_targets
+from grnjax.analysis.folds import folds_of, known_pairs, usual_folds, without_targets
 from grnjax.analysis.surrogates import surrogate_data, surrogate_prior
 from grnjax.analysis.validation import Validation, predictions_of, ranked_pairs, validation_of
 from grnjax.api.infer import checked_inputs, infer
@@ -37,7 +37,7 @@ def validate(
     *,
     prior: Prior | None = None,
     regulators: Sequence[str] | None = None,
-    folds: int = 3,
+    folds: int | None = None,
     surrogates: int = 3,
     seed: int = 0,
     progress: bool = True,
@@ -48,11 +48,13 @@ def validate(
     It takes 1 + `folds` + `surrogates` fits. The other arguments are those of `infer`.
 
     Args:
-        folds: each holds out this part of the experiments, and of the prior's targets.
+        folds: each holds out this part of the experiments, and of the prior's targets. None is 3,
+            or 4 for four courses.
         surrogates: how many data sets with decoupled regulators are fitted.
     """
     method = LatentPath() if method is None else method
-    require_count("folds", folds, 2)
+    if folds is not None:
+        require_count("folds", folds, 2)
     require_count("surrogates", surrogates, 0)
     whole = infer(
         data,
@@ -66,7 +68,7 @@ def validate(
     # The first fit has given the notes on the input.
     with without_notes():
         data, _ = checked_inputs(data, method, prior, regulators)
-    rng = np.random.default_rng(seed)
+    rng, folds = np.random.default_rng(seed), folds or usual_folds(data)
     candidates = whole.edges[whole.edges["source_type"] != "stimulus"]
     known = known_pairs(prior, data)
     usable = candidates[candidates["source"].isin({source for source, _ in known})]

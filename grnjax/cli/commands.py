@@ -170,7 +170,10 @@ def validate(
     context: typer.Context,
     out: Annotated[Path, option("The folder for validation.txt and the tables behind it.", "DIR")],
     data: o.Data = None,
-    folds: Annotated[int, option("Each holds out this part of the data. Default: 3.", "N")] = 3,
+    folds: Annotated[
+        int | None,
+        option("Each holds out this part of the data. Default: 3; 4 for four courses.", "N"),
+    ] = None,
     surrogates: Annotated[int, option("Data sets without regulation. Default: 3.", "N")] = 3,
     method: o.Method = o.DEFAULT_METHOD,
     preset: o.Preset = None,

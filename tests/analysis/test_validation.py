@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import grnjax
-from grnjax.analysis.folds import folds_of
+from grnjax.analysis.folds import folds_of, usual_folds
 from grnjax.analysis.surrogates import surrogate_data, surrogate_prior
 from grnjax.cli import options
 from grnjax.data.design import Intervention, Stimuli
@@ -123,6 +123,14 @@ def test_a_surrogate_prior_has_other_targets():
     false = surrogate_prior(real, cultures(FANS), np.random.default_rng(0))
     assert len(set(real.edges) & set(false.edges)) < len(false.edges) - 3
     assert all(edge.source != edge.target for edge in false.edges)
+
+
+@pytest.mark.parametrize("count", range(3, 8))
+def test_no_usual_fold_holds_out_half_of_three_or_more_courses(count):
+    table = pd.DataFrame(RNG.random((5 * count, 2)), columns=["A", "B"])
+    experiment, time = np.divmod(table.index, 5)
+    data = grnjax.read(table.assign(experiment=experiment, time=time), scale="linear")
+    assert max(len(fold.whole) for fold in folds_of(data, usual_folds(data), RNG)) < count / 2
 
 
 @pytest.mark.parametrize("options", [{"folds": 1}, {"folds": 2.5}, {"surrogates": -1}])

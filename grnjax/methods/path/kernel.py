@@ -122,5 +122,5 @@ def next_round(model: PathModel, states: State, sweeps: int) -> State:
     return states._replace(
         proposal=spread(states.proposal, proposal),
         earlier_inclusion_sum=states.inclusion_sum.copy(),
-        tally=np.zeros_like(states.tally),
+        tally=0 * states.tally,
     )
