@@ -17,8 +17,8 @@ _SPANS = np.cumsum([0] + [1 + (LINK < span < AVERAGED) for span in range(1, 17)]
 _WORK = (2_500, 4_500, 10_000, 25_000, 50_000, 600_000)
 _WARMUPS, _SAMPLING = (168, 126, 294, 294, 168, 105), (1200, 160, 400, 400, 340, 96)
 _USUAL_DRAWS, _FEWEST_DRAWS, _DRAWS_BYTES = 1000, 4, 0.5 * GB
-# Up to this work, chains that have not settled sample on by default.
-_CHEAP, _PATIENCE = 40_000, 3
+# By default, chains sample on for so many times as long: up to this work, and beyond it.
+_CHEAP, _PATIENCE, _COSTLY_PATIENCE = 40_000, 3, 2
 _SMALL = 20_000
 _TIMING_STRIDE, _LARGE = 4, 300_000
 
@@ -37,6 +37,8 @@ class Plan(NamedTuple):
     """In a large fit the edges mix most slowly, so the kinetics then move half as often."""
     small: bool
     """Whether compiling for speed would cost more time than it saves."""
+    thrifty: bool
+    """Whether it stops once the chains have settled, however large the Monte Carlo error is."""
 
     @property
     def draws_per_round(self) -> int:
@@ -59,7 +61,7 @@ def plan_of(problem: Problem) -> Plan:
     asked = usual if settings.warmup is None else settings.warmup
     warmup = _SPANS[-1] * max(round(asked / _SPANS[-1]), 1)
     sweeps = max(sweeps * asked // usual, 1)
-    cap = settings.max_sweeps or sweeps * (_PATIENCE if size <= _CHEAP else 1)
+    cap = settings.max_sweeps or sweeps * (_PATIENCE if size <= _CHEAP else _COSTLY_PATIENCE)
     sweeps = min(sweeps, cap)
     affordable = int(min(_USUAL_DRAWS, _DRAWS_BYTES // _draw_bytes(problem))) // chains
     thin = -(-sweeps // max(affordable, 1))
@@ -75,7 +77,8 @@ def plan_of(problem: Problem) -> Plan:
         alternate_from = warmup * LINK // _SPANS[-1]
     else:
         alternate_from = warmup + sum(rounds) if small else warmup
-    return Plan(chains, warmup, draws, tuple(rounds), timing_stride, alternate_from, small)
+    thrifty = size > _CHEAP and settings.max_sweeps is None
+    return Plan(chains, warmup, draws, tuple(rounds), timing_stride, alternate_from, small, thrifty)
 
 
 def needs_of(problem: Problem, plan: Plan) -> Needs:

@@ -80,7 +80,8 @@ def first_loading(data: Dataset, levels: Levels) -> Float[np.ndarray, " samples"
         if len(rows) > 2:
             # A running median leaves a steady rise or fall as it is.
             near = np.median(sliding_window_view(logs[rows], 3, axis=0), axis=-1)
-            loading[rows[1:-1]] = pd.DataFrame(logs[rows[1:-1]] - near).median(axis=1).fillna(0)
+            excess = pd.DataFrame(logs[rows[1:-1]] - near, rows[1:-1]).dropna(how="all")
+            loading[excess.index] = excess.median(axis=1)
     return loading
 
 

@@ -76,7 +76,8 @@ def _sample(
             records = _last_draws(chains, plan.draws)
             sums = chains.states.earlier_inclusion_sum, chains.states.inclusion_sum
             convergence = convergence_of(problem, records, sums, plan.warmup, done)
-            if convergence.precise or number == len(plan.rounds):
+            enough = convergence.settled if plan.thrifty else convergence.precise
+            if enough or number == len(plan.rounds):
                 break
         chains.states = next_round(problem.model, chains.states, sweeps)
         chains.records = _last_draws(chains, plan.draws_per_round)

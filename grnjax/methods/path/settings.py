@@ -27,7 +27,7 @@ class PathSettings:
     max_sweeps: int | None = None
     """Chains that have not settled sample on, up to this many sweeps after warm-up.
 
-    None lets a small fit take three times as long.
+    None lets a small fit take three times as long, and a large one twice.
     """
 
     false_discovery_rate: float = 0.1
