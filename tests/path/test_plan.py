@@ -35,3 +35,12 @@ def test_two_rounds_give_the_draws_and_only_the_draws_can_exceed_the_cap(warmup,
     assert sum(made.rounds) <= max(cap, made.draws + 1)
     assert made.span_ends[-1] == made.warmup
     assert min(np.diff(made.span_ends)) > 0
+
+
+def test_a_costly_fit_has_one_round_to_spare_and_stops_once_settled(monkeypatch):
+    assert not plan().thrifty
+    monkeypatch.setattr("grnjax.methods.path.plan._CHEAP", 0)
+    first, *later = plan().rounds
+    assert later == [first, 2 * first]
+    assert plan().thrifty
+    assert not plan(max_sweeps=10_000).thrifty
