@@ -73,7 +73,7 @@ def recalibrated(
         variance + (1 - rate) * (path - before.path) ** 2,
         model.of_regulators(path + model.design.felt_noise * seen * (mean - path)),
         before.acting,
-        *_loadings(model, unknowns, genes, path),
+        *_loadings(model, unknowns, genes, path, variance),
         model.observation.weight(squares),
         (_VOLATILITY_FREEDOM + before.volatility * found) / (_VOLATILITY_FREEDOM + expected),
         _model_error(model, unknowns, genes, mean - innovations, set_point, clarity),
@@ -92,7 +92,7 @@ def recalibrated(
 
 
 def _loadings(
-    model: PathModel, unknowns: Unknowns, genes: likelihood.Filter, path: Field
+    model: PathModel, unknowns: Unknowns, genes: likelihood.Filter, path: Field, variance: Field
 ) -> tuple[Float[Array, "nodes lanes replicates"], Float[Array, ""]]:
     """A Newton step for each with the paths integrated out, and their prior's squared scale."""
     design, before = model.design, model.calibration
@@ -102,10 +102,8 @@ def _loadings(
         states, log_jacobian = likelihood.measured_states(at, unknowns.kinetics)
         return log_jacobian.sum() - jnp.sum(genes.precision * (states - path[:, :, None]) ** 2) / 2
 
-    # Roughly the diagonal of the curvature.
-    sampled = design.share.any(axis=-1)
-    share = model.narrowed(sampled / jnp.maximum(sampled.sum(axis=2, keepdims=True), 1))[..., None]
-    per_state = (1 - share) * genes.precision + 2 * share**2 * genes.gain.precision[:, :, None]
+    # The curvature's diagonal. The filter's would miss the later samples, and overshoot at a start.
+    per_state = genes.precision * jnp.maximum(1 - genes.precision * variance[:, :, None], 0)
     sensitivity = design.rough_level * model.slope_at(design.rough_level)
 
     def heavy_tailed(squares: Array) -> Array:
@@ -118,6 +116,7 @@ def _loadings(
     loading = before.loading + jnp.clip(step, -0.5, 0.5)
     # Loading jumps from sample to sample. A smooth one would be a small panel's own biology.
     jumps = (loading - loading.ravel()[design.previous]) ** 2 / 2
+    sampled = design.share.any(axis=-1)
     squares = sampled * heavy_tailed(jumps) * before.loading_variance * (jumps + 1 / precision)
     return loading, (squares.sum() + _USUAL_LOADING**2) / (sampled.sum() + 1)
 
