@@ -1,10 +1,15 @@
 """What warm-up estimates, on data whose answer is known."""
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
 
 import grnjax
+from grnjax.methods.path.calibration import recalibrated
+from grnjax.methods.path.start import start_of
+from grnjax.methods.path.unknowns import KINETICS
+from tests.path.small import small_problem
 
 pytestmark = pytest.mark.slow
 GENES, EXPERIMENTS, TIMES = 8, 4, 24
@@ -37,3 +42,16 @@ def test_a_loading_that_jumps_is_found_and_a_shared_smooth_response_is_left():
 
     smooth = 0.3 * np.sin(np.arange(TIMES) / 8)[:, None] * rng.uniform(0, 2, GENES)
     assert np.log(infer(noise + smooth).result.draws["sample_factor"].values).std() < 0.03
+
+
+@pytest.mark.usefixtures("x64", "unoptimised")
+def test_the_loadings_come_to_rest_although_courses_may_start_anywhere():
+    """Only the later samples then hold a first one, and a step that forgets them overshoots."""
+    problem = small_problem(log_scale=True)
+    model, unknowns = problem.model, start_of(problem)
+    unknowns.kinetics[:, KINETICS.index("initial_sd")] = np.log(5)
+    unknowns.kinetics[:, KINETICS.index("decay")] = np.log(0.1)
+    step, now = jax.jit(recalibrated), model.calibration._replace(loading_variance=np.array(0.1))
+    for _ in range(300):
+        before, now = now, step(model, now, unknowns, 0.5)[0]
+    assert np.abs(now.loading - before.loading).max() < 0.005 < np.abs(now.loading).max() / 10
