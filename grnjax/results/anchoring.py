@@ -1,10 +1,12 @@
 """`like=`: from a model's path to a measured course, as shifts on the data's scale."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from grnjax.results.association import ByGene, ByTime, associated_change
+from grnjax.results.association import ByGene, ByTime, Doubt, associated_change
 from grnjax.results.comparable import as_few, comparable_courses
 from grnjax.results.ensemble import (
     COARSE,
@@ -13,7 +15,6 @@ from grnjax.results.ensemble import (
     Times,
     ensembles_of,
     noisy_levels,
-    smooth_levels,
     smooth_values,
 )
 from grnjax.results.measurement import Samples, corrected_values, on_data_scale, roughness
@@ -26,46 +27,60 @@ _FEWEST_TIMES = 4
 """Fewer say too little about the size of a miss."""
 
 
+class Anchor(NamedTuple):
+    """A measured experiment, and the models' replays of it at its sampling times."""
+
+    name: str
+    culture: Culture
+    times: Times
+    replayed: Paths
+    values: Samples
+    """Of all experiments, as are the means and the counts."""
+    means: pd.DataFrame
+    counts: pd.DataFrame
+    noise_variance: ByGene
+
+
+def anchor_of(result: Result, models: xr.Dataset, name: str) -> Anchor:
+    values, culture = corrected_values(result), culture_of(result, Scenario(name))
+    means, counts = _means(result, values)
+    times = means.loc[name].index.to_numpy(float)
+    replayed = smooth_values(result, models, [culture], [times], FINE)
+    noise = roughness(result.data, values) ** 2
+    return Anchor(name, culture, times, replayed, values, means, counts, noise)
+
+
 def anchored(
-    result: Result,
-    models: xr.Dataset,
-    name: str,
-    new: Culture,
-    times: Times,
-    *,
-    by_association: bool,
+    result: Result, anchor: Anchor, new: Culture, times: Times, doubt: Doubt | None
 ) -> Paths:
     """The measured course less each model's replay of it, as far as that is more than noise.
 
     Between the samples it is bridged by a Gaussian process, and after the last it fades.
     """
-    data, values, genes = result.data, corrected_values(result), len(result.data.genes)
-    (means, counts), fitted = _means(result, values), culture_of(result, Scenario(name))
-    sampled = means.loc[name].index.to_numpy(float)
-    replayed = smooth_values(result, models, [fitted], [sampled], FINE)
-    known = np.arange(len(sampled))
+    name, fitted, sampled, replayed, _, means, counts, noise = anchor
+    genes, known = len(result.data.genes), np.arange(len(sampled))
     asked = np.interp(times, sampled, known)
     if len(known) > 1:
         asked += np.maximum(times - sampled[-1], 0) / np.diff(sampled)[-1]
 
-    residuals, noise = means.loc[name].to_numpy() - replayed, roughness(data, values) ** 2
+    residuals = means.loc[name].to_numpy() - replayed
     both = _smoothed(residuals, counts.loc[name].to_numpy(), noise, np.append(known, asked))
     at_samples, shifts = np.split(both, [len(known)], axis=1)
     # A gene that is given a start has that one.
     shifts = shifts - ~np.isnan(new.given[:genes]) * _kernel(asked, known[:1]) * at_samples[:, :1]
     shifts *= _left_of_misses(result, new, fitted)
-    if by_association:
+    if doubt is not None:
         course = pd.DataFrame(np.nanmean(replayed + at_samples, axis=0), sampled)
-        rivals = [np.nanmean(replayed, axis=0), *as_few(comparable_courses(data, means, name))]
-        lost = np.maximum(fitted.left - new.left, 0)
-        change = associated_change(result, course, np.array(rivals), means, lost)
+        others = as_few(comparable_courses(result.data, means, name))
+        rivals = np.array([np.nanmean(replayed, axis=0), *others])
+        change = associated_change(result.data, course, rivals, means, doubt)
         shifts += np.transpose([np.interp(times, sampled, each) for each in change.T])
     # A gene whose synthesis is changed does not keep its course.
     return shifts * (new.conditions.synthesis_left == fitted.conditions.synthesis_left)[:genes]
 
 
 def disturbance_left(
-    result: Result, models: xr.Dataset, name: str, rng: np.random.Generator
+    result: Result, models: xr.Dataset, anchor: Anchor, rng: np.random.Generator
 ) -> ByGene:
     """The factor on each gene's own input and process noise about the measured course.
 
@@ -73,20 +88,17 @@ def disturbance_left(
     missed independently would differ by √2 times the miss, so that is the most. So is √2 times
     what the strongest of other interventions has changed.
     """
-    data, values = result.data, corrected_values(result)
-    means, _ = _means(result, values)
-    course, rows = means.loc[name].to_numpy(), data.experiment == name
+    data, error = result.data, anchor.noise_variance
+    course, rows = anchor.means.loc[anchor.name].to_numpy(), data.experiment == anchor.name
     if not (known := _well_sampled(course)).any():
         return np.ones(len(data.genes))
-    ensembles = ensembles_of(result, models, [culture_of(result, Scenario(name))], COARSE)
-    smooth = smooth_levels(result, ensembles, [data.time[rows]], COARSE)
-    noisy = noisy_levels(result, ensembles, [data.time[rows]], [False], rng)
-    smooth, noisy = (on_data_scale(result, each) for each in (smooth, noisy))
-    missed, simulated = (_mean_square(each - smooth) for each in (values[rows], noisy))
+    ensembles = ensembles_of(result, models, [anchor.culture], COARSE)
+    noisy = on_data_scale(result, noisy_levels(result, ensembles, [data.time[rows]], [False], rng))
+    smooth = anchor.replayed[:, np.searchsorted(anchor.times, data.time[rows])]
+    missed, simulated = (_mean_square(each - smooth) for each in (anchor.values[rows], noisy))
     changed = [np.full(len(data.genes), np.nan)]
-    for change in comparable_courses(data, means, name) - course:
+    for change in comparable_courses(data, anchor.means, anchor.name) - course:
         changed.append(np.where(_well_sampled(change), _mean_square(change), np.nan))
-    error = roughness(data, values) ** 2
     allowed = np.maximum(2 * np.fmin(missed, np.fmax.reduce(changed)) - error, error)
     share = np.fmin(allowed / np.maximum(simulated - error, 1e-100), 1)
     return np.where(known, np.sqrt(share), 1)

@@ -5,13 +5,18 @@ regression, and a gene that is downstream loses some of its response. That forec
 with others, none of which is reliable alone.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
+from scipy.special import ndtri
 
+from grnjax.data.dataset import Dataset
 from grnjax.data.scale import from_concentration
 from grnjax.results.ensemble import Paths
 from grnjax.results.result import Result
+from grnjax.results.scenario import Culture
 from grnjax.results.untried import doubted_edges
 
 ByTime = Float[np.ndarray, "times genes"]
@@ -20,48 +25,73 @@ ByGene = Float[np.ndarray, " genes"]
 _LOW_QUANTILE = 0.02
 # A gene loses its response as far as the root of its reach, times this.
 _FADING = 1.7
+# An intervention may hasten a course or slow it. These changes of pace have an sd of 5%.
+_PACE_CHANGES = 0.05 * ndtri((np.arange(15) + 0.5) / 15)
+
+
+class Doubt(NamedTuple):
+    """About what the draws make of an intervention."""
+
+    confidence: Float[np.ndarray, "sources genes"]
+    strength: ByGene
+    """By source: the share of its effect that is taken away, times the share that is doubted."""
+    hedged: ByGene
+    """By target: how far the hedge takes the place of the draws' effect."""
+
+
+def doubt_of(result: Result, fitted: Culture, new: Culture) -> Doubt | None:
+    """None if nothing is lowered, or the edge table upholds all sampled edges."""
+    genes = list(result.data.genes)
+    # The targets of a latent activity do not follow the transcript.
+    lost = np.maximum(fitted.left - new.left, 0)[: len(genes)]
+    lost *= ~np.isin(genes, result.latent_regulators)
+    doubted, sampled = doubted_edges(result).T
+    if not (lost.any() and doubted.any()):
+        return None
+    # A regulator with few sampled edges is doubted as the whole network is.
+    share = ((doubted + doubted.sum() / sampled.sum()) / (sampled + 1))[: len(genes)]
+    confidence = result.confidence.T.reindex(index=genes, columns=genes, fill_value=0).to_numpy()
+    # In full where the regulator, and its best path to a gene, are doubted more than believed.
+    hedged = [
+        lost[hit] * min(2 * share[hit], 1) * np.minimum(2 * (1 - _reach(confidence, hit)), 1)
+        for hit in np.flatnonzero(lost).tolist()
+    ]
+    return Doubt(confidence, lost * share, np.max(hedged, axis=0))
 
 
 def associated_change(
-    result: Result, course: pd.DataFrame, rivals: Paths, means: pd.DataFrame, lost: ByGene
+    data: Dataset, course: pd.DataFrame, rivals: Paths, means: pd.DataFrame, doubt: Doubt
 ) -> ByTime:
     """On the data's scale. `means` are by experiment and time, and `course` is by time.
 
-    `rivals` are other forecasts at its times. `lost` is the share of each gene's effect that the
-    intervention takes away.
+    `rivals` are other forecasts at its times.
     """
-    data, genes = result.data, list(result.data.genes)
-    doubted, sampled = doubted_edges(result).T
-    # The targets of a latent activity do not follow the transcript.
-    lost = lost[: len(genes)] * ~np.isin(genes, result.latent_regulators)
-    if not (lost.any() and doubted.any()):
-        return np.zeros(course.shape)
-    # A regulator with few sampled edges is doubted as the whole network is.
-    doubt = ((doubted + doubted.sum() / sampled.sum()) / (sampled + 1))[: len(genes)]
-    confidence = result.confidence.T.reindex(index=genes, columns=genes, fill_value=0).to_numpy()
-
     levels = pd.DataFrame(data.concentrations(means.to_numpy()), means.index)
     floor = levels.where(levels > 0).min().fillna(1).to_numpy() / 2
     logs, now = (
         np.log(np.maximum(each, floor))
         for each in (levels.to_numpy(), data.concentrations(course.to_numpy()))
     )
-    table, strength = pd.DataFrame(logs, means.index), lost * doubt
-    change = _following(table, now, confidence, strength)
+    table = pd.DataFrame(logs, means.index)
+    change = _following(table, now, doubt.confidence, doubt.strength)
     shared = table.groupby(level=1).mean().loc[course.index].to_numpy()
     plain = (np.where(np.isnan(shared), now, shared) + now.mean(axis=0)) / 2
-    change += _fading(confidence, strength) * (plain - now)
+    change += _fading(doubt.confidence, doubt.strength) * (plain - now)
     after, before = (
         from_concentration(np.exp(each), str(data.scale)) for each in (now + change, now)
     )
-    median = np.nanmedian([after, before, *rivals], axis=0)
-    # The median takes over wholly where a regulator and its edge are doubted more than believed.
-    unsure = np.minimum(2 * doubt, 1)[:, None] * np.minimum(2 * (1 - confidence), 1)
-    unsure = np.max(lost[:, None] * unsure, axis=0)
-    hedged = np.nan_to_num(after - before + unsure * (median - after))
+    hedge = _over_paces(course.index.to_numpy(float)) @ np.nanmedian([after, before, *rivals], 0)
+    hedged = np.nan_to_num(after - before + doubt.hedged * (hedge - after))
     # A course starts where it was measured, as the intervention has had no time to act.
     hedged[0] *= len(hedged) == 1
     return hedged
+
+
+def _over_paces(times: Float[np.ndarray, " times"]) -> Float[np.ndarray, "times times"]:
+    """Weights that average a course over faster and slower runs of it. A straight one stays."""
+    room = times[-1] - times[:, None]
+    reached = times[:, None] + np.clip(np.outer(times - times[0], _PACE_CHANGES), -room, room)
+    return np.transpose([np.interp(reached, times, one).mean(axis=1) for one in np.eye(len(times))])
 
 
 def _following(

@@ -6,7 +6,7 @@ import pandas as pd
 from grnjax.data.dataset import Dataset
 from grnjax.data.design import Schedule
 from grnjax.results.ensemble import Paths
-from grnjax.results.scenario import courses
+from grnjax.results.scenario import courses, shares_left
 
 _MOST_COURSES = 3
 
@@ -16,17 +16,14 @@ def comparable_courses(data: Dataset, means: pd.DataFrame, name: str) -> Paths:
 
     They are NaN beyond their own times, and for a gene that a further intervention hits.
     """
-
-    def hits(experiment: str) -> set[tuple[str, str, float]]:
-        own = (each for each in data.interventions if each.experiment == experiment)
-        return {(each.gene, each.kind, each.remaining) for each in own}
-
     times, schedule, found = means.loc[name].index, data.stimuli.schedule, []
+    own = shares_left(data, name).items()
     for other in data.steady if name in data.steady else courses(data):
-        if hits(name) < hits(other) and _alike(schedule(name), schedule(other), times.max()):
+        theirs = shares_left(data, other).items()
+        if own < theirs and _alike(schedule(name), schedule(other), times.max()):
             course = means.loc[other].reindex(times.union(means.loc[other].index))
             course = course.interpolate("index", limit_area="inside").loc[times]
-            hit = np.isin(data.genes, [gene for gene, *_ in hits(other) - hits(name)])
+            hit = np.isin(data.genes, [gene for (gene, _), _ in theirs - own])
             found.append(np.where(hit, np.nan, course))
     return np.reshape(found, (-1, len(times), len(data.genes)))
 

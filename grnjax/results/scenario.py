@@ -56,7 +56,7 @@ def culture_of(result: Result, scenario: Scenario) -> Culture:
     data, name = result.data, scenario.experiment
     if name is not None:
         data.check_experiment(name)
-    schedule, left = data.stimuli.schedule(name or ""), _shares_left(data, name)
+    schedule, left = data.stimuli.schedule(name or ""), shares_left(data, name)
     own = _conditions(result, schedule, left)
     if scenario.stimuli is not None:
         schedule = _schedule(data, scenario.stimuli, name)
@@ -76,7 +76,7 @@ def unseen_culture(
     """An experiment of `other`. A course starts at the values `first`, where they are not NaN."""
     data, given = result.data, _given_levels(result, None)
     schedule = _schedule(data, other.stimuli.of([name]), name)
-    conditions = _conditions(result, schedule, _shares_left(other, name))
+    conditions = _conditions(result, schedule, shares_left(other, name))
     start = float(other.time[other.experiment == name].min())
     if name in other.steady:
         return Culture(None, conditions, given, conditions, start)
@@ -111,7 +111,7 @@ def constant_stimuli(data: Dataset, doses: Mapping[str, float]) -> Stimuli:
     return Stimuli(tuple(doses), {"": ((float(data.time.min()), tuple(held.tolist())),)})
 
 
-def _shares_left(data: Dataset, experiment: str | None) -> SharesLeft:
+def shares_left(data: Dataset, experiment: str | None) -> SharesLeft:
     return {(i.gene, i.kind): i.remaining for i in data.interventions if i.experiment == experiment}
 
 

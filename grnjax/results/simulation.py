@@ -7,7 +7,8 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from grnjax.errors import InputError, require, require_count, require_seed
-from grnjax.results.anchoring import anchored, disturbance_left
+from grnjax.results.anchoring import anchor_of, anchored, disturbance_left
+from grnjax.results.association import doubt_of
 from grnjax.results.ensemble import (
     FINE,
     Ensemble,
@@ -45,8 +46,10 @@ def simulate(
     (ensemble,) = ensembles_of(result, models, [culture], tolerance)
     rng = np.random.default_rng(seed) if noise else None
     like, scaled = scenario.experiment if scenario.anchored else None, summary is None
+    anchor = None if like is None else anchor_of(result, models, like)
+    doubt = doubt_of(result, anchor.culture, culture) if anchor and scaled else None
     if rng is not None:
-        left = disturbance_left(result, models, like, rng) if like is not None and scaled else None
+        left = disturbance_left(result, models, anchor, rng) if anchor and scaled else None
         rested = [culture.rests_under is not None]
         paths = noisy_levels(result, [ensemble], [times], rested, rng, left)
     elif summary is None:
@@ -54,9 +57,11 @@ def simulate(
     else:
         paths = precise_levels(result, ensemble, times)
     failed = count_failures(paths)
-    shifts = [untried_shifts(result, models, [culture], [times], rng, take_back=scaled)]
-    if like is not None:
-        shifts.append(anchored(result, models, like, culture, times, by_association=scaled))
+    hedged = doubt.hedged if doubt else 0.0
+    shifts = [
+        untried_shifts(result, models, [culture], [times], rng, take_back=scaled, hedged=hedged),
+        anchored(result, anchor, culture, times, doubt) if anchor else None,
+    ]
     labelled = xr.DataArray(
         on_data_scale(result, paths, shifts, measured=noise),
         dims=("draw", "time", "gene"),

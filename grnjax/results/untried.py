@@ -28,12 +28,13 @@ def untried_shifts(
     rng: np.random.Generator | None = None,
     *,
     take_back: bool = True,
+    hedged: Float[np.ndarray, " genes"] | float = 0.0,
 ) -> Paths | None:
     """On the data's scale; None if there is nothing to shift.
 
     Under model error the draws hold edges that the edge table does not believe. They follow the
     fitted courses well enough, but a proxy does nothing when it is knocked out. So that share of
-    the effect is taken back.
+    the effect is taken back, and of the rest each gene's share that is `hedged` otherwise.
 
     With `rng`, the genes that are reached also get random errors. A regulator goes to levels that
     the data may never have shown, where the draws agree with each other more than with the cell.
@@ -42,14 +43,15 @@ def untried_shifts(
     if not hit.any():
         return None
     doubted, count = take_back * _doubted_share(result, hit), models.sizes["model"]
-    if not doubted.any():
+    shifted = doubted.any() or np.any(hedged)
+    if not shifted:
         if rng is None:
             return None
         few = np.linspace(0, count - 1, min(count, _PROBING_DRAWS)).astype(int)
         models = models.isel(model=few)
     lengths = [len(each) for each in times]
     effects, share = _effects(result, models, cultures, times), np.repeat(doubted, lengths)[:, None]
-    shifts = -share * effects if doubted.any() else np.zeros(())
+    shifts = -(share + (1 - share) * hedged) * effects if shifted else np.zeros(())
     if rng is None:
         return shifts
     change = np.sqrt(np.mean(effects**2, axis=0))

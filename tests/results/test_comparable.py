@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import grnjax
-from tests.results.built import B, hill_fit
+from tests.results.built import A, B, C, dataset, hill_fit, wiring
 
 TIMES = np.linspace(0, 5, 41)
 STIMULI = pd.DataFrame({"time": [0], "u": 1, "v": 1})
@@ -25,9 +25,12 @@ def fit_with(ends, times=TIMES, left=0.0, stimuli=STIMULI, rise=1.0, **model):
     hits = pd.DataFrame({"experiment": names, "gene": "C", "remaining": left, "kind": "activity"})
     hits = hits if ends and left < 1 else None
     data = grnjax.read(table, scale="linear", stimuli=stimuli, interventions=hits)
-    whole = hill_fit(data, draws=256, **model).result
-    sampled = xr.Dataset({"sampled_probability": 1 + 0 * whole.confidence})
-    return grnjax.Fit(replace(whole, details=sampled))
+    return with_all_sampled(hill_fit(data, draws=256, **model))
+
+
+def with_all_sampled(fit):
+    sampled = xr.Dataset({"sampled_probability": 1 + 0 * fit.result.confidence})
+    return grnjax.Fit(replace(fit.result, details=sampled))
 
 
 def inhibited(fit, times):
@@ -44,6 +47,29 @@ def test_the_prediction_is_the_median_with_the_free_run_and_other_interventions(
     fit = fit_with(ends)
     assert inhibited(fit, [5]) == pytest.approx(expected, abs=0.02)
     assert fit.simulate([5], like="e", draws=8)[0, 0, B] == pytest.approx(2, abs=0.02)
+
+
+def test_a_hedged_oscillation_fades_as_its_phase_gets_uncertain():
+    """A normal error with the sd s in the phase leaves exp(-s²/2) of the amplitude."""
+    times = np.linspace(0, 5, 201)
+    values = np.transpose([1 + 0 * times, 3 + np.cos(2 * np.pi * times), 1 + 0 * times])
+    doubted = with_all_sampled(hill_fit(dataset(values, times)))
+    peaks = np.arange(1.0, 4)
+    left = np.exp(-((2 * np.pi * 0.05 * peaks) ** 2) / 2)
+    np.testing.assert_allclose(inhibited(doubted, peaks), 3 + left, atol=0.04)
+
+
+@pytest.mark.parametrize("confidence", [1.0, 0.4])
+def test_the_hedge_takes_the_place_of_the_draws_unless_a_path_is_believed(confidence):
+    """A acts through C on B, and all rest at 2. Two of A's three sampled edges are doubted."""
+    model = wiring((A, C, 2.0), (C, B, 2.0)) | {"threshold": 2.0, "synthesis": [2, 1, 1.0]}
+    whole = hill_fit(dataset(np.full((2, 3), 2.0), np.array([0, 30])), initial=2.0, **model).result
+    pair = whole.edges["source"] + whole.edges["target"]
+    edges = whole.edges.assign(confidence=confidence * pair.isin(["AC", "CB"]))
+    fit = with_all_sampled(grnjax.Fit(replace(whole, edges=edges)))
+    free = fit.simulate([30], experiment="e", inhibitors=["A"], draws=8).values[0, 0, B]
+    assert free == pytest.approx(2 - 0.6 * confidence / 3, abs=0.01)
+    assert inhibited(fit, [30]) == pytest.approx(free if confidence == 1 else 2, abs=0.01)
 
 
 def test_other_sampling_times_give_no_zigzag():
