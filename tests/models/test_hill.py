@@ -18,7 +18,7 @@ from grnjax.models.priors import cusp_free, lq_penalty
 from grnjax.models.solve import solve
 from tests.support import paper_slope
 
-pytestmark = pytest.mark.usefixtures("x64")
+pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
 RNG = np.random.default_rng(1)
 OMEGA = {
     "synthesis": RNG.uniform(0.1, 1, 3),

@@ -5,7 +5,7 @@ from scipy.interpolate import make_smoothing_spline
 
 import grnjax
 
-pytestmark = pytest.mark.usefixtures("x64")
+pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
 TIMES = np.array([0, 3, 6, 12, 24, 48, 72, 128, 256, 384.0])
 VALUES = np.random.default_rng(0).normal(size=(10, 2))
 GRID = np.linspace(0, 384, 57)

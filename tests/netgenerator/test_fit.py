@@ -235,7 +235,7 @@ def agree(one, other):
     pd.testing.assert_frame_equal(*edges, rtol=1e-3, atol=1e-4)
 
 
-def test_batches_in_lockstep_give_what_threads_give(monkeypatch, x64, quick_compilation):
+def test_batches_in_lockstep_give_what_threads_give(monkeypatch, x64, request):
     data = dataset(noise=0.02)
     courses = TimeCourses(data, NetGenerator())
     problem, layout, units = standardise(courses, candidates(data))
@@ -246,6 +246,7 @@ def test_batches_in_lockstep_give_what_threads_give(monkeypatch, x64, quick_comp
         return lanes.map(search.searcher(problem, layout, lanes, joint.rewired), paths).model
 
     in_threads = models()
+    request.getfixturevalue("unoptimised")
     monkeypatch.setattr(hardware, "in_lockstep", lambda: True)
     jax.tree.map(partial(np.testing.assert_allclose, rtol=1e-3, atol=1e-4), models(), in_threads)
 

@@ -24,7 +24,7 @@ from grnjax.models.solve import solve
 from grnjax.models.sweep import leading_swept
 from tests.netgenerator.systems import dataset
 
-pytestmark = pytest.mark.usefixtures("x64")
+pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
 ORDER = np.array([1, 3, 2])
 WEIGHT = np.array([[0, 0, -4.0, 5], [6, 0, 0, 0], [0, 3, 0, -1]])
 NODES = np.append(np.linspace([0, 0.1, 0.15, 0.5], [0.1, 0.15, 0.5, 1], 4, False, axis=1), 1)

@@ -65,7 +65,7 @@ def test_a_pulse_between_samples_and_a_dose_change_on_different_grids():
     np.testing.assert_allclose(replay, 5 + courses["pulse"][1], atol=0.03)
 
 
-def test_a_saturating_gene(quick_compilation):
+def test_a_saturating_gene():
     def response(summed):
         return np.where(np.arange(5) == 0, 0.8 * np.tanh(summed / 0.8), summed)
 

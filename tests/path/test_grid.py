@@ -45,7 +45,7 @@ def test_nearby_sizes_are_rounded_alike_and_by_little():
     assert all(size <= rounded_up(size) < 1.1 * size + 1 for size in range(1, 6000))
 
 
-@pytest.mark.usefixtures("x64")
+@pytest.mark.usefixtures("x64", "unoptimised")
 @pytest.mark.parametrize("log_scale", [False, True])
 def test_what_is_simulated_is_what_was_sampled_but_for_an_error_of_second_order(log_scale):
     """A pulse drives A, which activates B with a delay and inhibits C, which is knocked down."""
@@ -100,7 +100,7 @@ def test_what_is_simulated_is_what_was_sampled_but_for_an_error_of_second_order(
     assert fine / finer == pytest.approx(4, abs=1.2)
 
 
-@pytest.mark.usefixtures("x64")
+@pytest.mark.usefixtures("x64", "unoptimised")
 def test_a_crowded_time_is_spread_over_nodes_without_changing_the_likelihood(monkeypatch):
     design = [("x", time, k) for time in range(8) for k in range(7 if time in (0, 3) else 1)]
     design += [("rest", 0, k) for k in range(5)]

@@ -149,7 +149,7 @@ class TestOnThreeGenes:
         spread = np.log(half_life).std(("chain", "draw"))
         assert spread[0] < 0.3 < spread[1:].min()
 
-    def test_the_posterior_gives_a_density_and_prior_simulations(self):
+    def test_the_posterior_gives_a_density_and_prior_simulations(self, unoptimised):
         density = grnjax.posterior(ring_data(), dataclasses.replace(QUICK, warmup=20))
         draw, start = jax.jit(density.sample)(jax.random.key(0)), density.init(jax.random.key(0))
         assert draw.concentrations.shape == (45, 3)

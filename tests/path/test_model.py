@@ -16,7 +16,7 @@ from grnjax.methods.path.randomness import GAMMA_TRIES, log_gamma
 from grnjax.models import kalman
 from tests.path.small import FIXED, KNOWN, TAME, small_problem, with_values
 
-pytestmark = pytest.mark.usefixtures("x64", "narrow_intercepts")
+pytestmark = pytest.mark.usefixtures("x64", "narrow_intercepts", "unoptimised")
 
 
 def dense_path(gaps, rate, regulated, held, process, initial, input_variance, volatility):

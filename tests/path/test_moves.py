@@ -12,7 +12,7 @@ import pytest
 from scipy.special import softmax
 
 from grnjax.engine.lanes import taken
-from grnjax.engine.programs import QUICK_COMPILATION, cpu_options
+from grnjax.engine.programs import NO_OPTIMISATION
 from grnjax.methods.path import priors
 from grnjax.methods.path.model import log_density, sample
 from grnjax.methods.path.moves import kinetics
@@ -49,8 +49,9 @@ def pooled_move(key, model, now, *_):
     return now._replace(pooled=redraw_pooled(key, model, now))
 
 
-def compiled(function):
-    return jax.jit(function, compiler_options=cpu_options(**QUICK_COMPILATION))
+def unoptimised(function):
+    """For what runs too little to repay the compiler's work."""
+    return jax.jit(function, compiler_options=NO_OPTIMISATION)
 
 
 def statistics(model, now):
@@ -76,9 +77,9 @@ def with_power(model, power):
 def draws_of(fixed):
     """A model, draws of it, and their statistics as a function."""
     model = small_problem(KNOWN + FIXED * fixed, log_scale=True).model
-    draw = compiled(jax.vmap(lambda key: sample(model, key, free=False)))
+    draw = unoptimised(jax.vmap(lambda key: sample(model, key, free=False)))
     measure = jax.vmap(lambda now, values: statistics(with_values(model, values), now))
-    return model, *draw(jax.random.split(jax.random.key(0), DRAWS)), compiled(measure)
+    return model, *draw(jax.random.split(jax.random.key(0), DRAWS)), unoptimised(measure)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +100,7 @@ def test_a_move_keeps_the_joint_distribution_of_unknowns_and_data(move, fixed):
 
         return jax.lax.fori_loop(0, 6, step, start)
 
-    run = compiled(jax.vmap(moved, (0, 0, 0, None)))
+    run = jax.jit(jax.vmap(moved, (0, 0, 0, None)))
 
     def largest_z(power):
         after = run(jax.random.split(jax.random.key(1), DRAWS), before, data, power)
@@ -139,7 +140,7 @@ def test_tempered_sweeps_follow_the_tempered_density():
 
         return jax.lax.scan(sweep, start, jnp.arange(sweeps))[1][sweeps // 2 :].mean(axis=0)
 
-    run = compiled(jax.vmap(chain, (0, 0, None)))
+    run = jax.jit(jax.vmap(chain, (0, 0, None)))
 
     def largest_z(misfit):
         keys = jax.random.split(jax.random.key(2), 100)
@@ -158,7 +159,7 @@ def test_inclusion_probabilities_are_those_of_enumeration():
     model = small_problem(
         KNOWN[:1], power=0.6, delays=(0,), max_regulators=1, priors=TAME | sharp
     ).model
-    now, values = compiled(lambda key: sample(model, key, free=False))(jax.random.key(3))
+    now, values = unoptimised(lambda key: sample(model, key, free=False))(jax.random.key(3))
     pooled = now.pooled._replace(
         positive_share=jnp.array(0.5), source_log_odds=jnp.array([0.3, -0.4])
     )
@@ -174,7 +175,9 @@ def test_inclusion_probabilities_are_those_of_enumeration():
         response = priors.response_log_prior(model, pooled, edges.response)[2, 0]
         return log_density(model, now._replace(edges=edges)) - (regulator >= 0) * response
 
-    expand = compiled(lambda *at: (density(*at), jax.grad(density)(*at), jax.hessian(density)(*at)))
+    expand = unoptimised(
+        lambda *at: (density(*at), jax.grad(density)(*at), jax.hessian(density)(*at))
+    )
     cases, evidence = list(itertools.product((-1, 0, 1), (False, True))), []
     for regulator, stimulated in cases:
         used = np.array([regulator >= 0, stimulated, True])
@@ -194,7 +197,7 @@ def test_inclusion_probabilities_are_those_of_enumeration():
 
         return jax.lax.scan(step, now.edges, jax.random.split(key, 120))[1][20:].mean(axis=0)
 
-    run = compiled(jax.vmap(chain, (0, None)))
+    run = jax.jit(jax.vmap(chain, (0, None)))
 
     def largest_z(proposal):
         means = np.asarray(run(jax.random.split(jax.random.key(4), 200), proposal))

@@ -7,7 +7,7 @@ from grnjax.methods.path.proposal import adapted, first_proposal, proposed
 from grnjax.methods.path.start import start_of
 from tests.path.small import small_problem
 
-pytestmark = pytest.mark.usefixtures("x64")
+pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
 
 
 def test_most_proposals_lie_near_the_weighted_mean_of_the_responses_that_were_tried():

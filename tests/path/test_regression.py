@@ -5,7 +5,6 @@ import pytest
 import grnjax
 from benchmarks.synthetic import perturbations
 from grnjax.data.candidates import candidates
-from grnjax.engine.programs import QUICK_COMPILATION, cpu_options
 from grnjax.methods.path import likelihood
 from grnjax.methods.path.moves import blocks
 from grnjax.methods.path.moves.regression import Prior, swept_grams
@@ -14,7 +13,7 @@ from grnjax.methods.path.start import start_of
 from tests.path.small import with_rough_activities
 
 
-@pytest.mark.usefixtures("x64")
+@pytest.mark.usefixtures("x64", "unoptimised")
 def test_genes_in_overlapping_blocks_give_what_they_give_all_at_once(monkeypatch):
     data = perturbations(21, 0, 2, times=np.arange(4.0)).data
     problem = problem_of(grnjax.LatentPath(), data, candidates(data), padded=False)
@@ -30,7 +29,7 @@ def test_genes_in_overlapping_blocks_give_what_they_give_all_at_once(monkeypatch
             return swept_grams(model, genes, mean, regulator, now.edges.response, prior, noise)
 
         monkeypatch.setattr(blocks, "_CPU_BLOCK", block)
-        return jax.jit(of, compiler_options=cpu_options(**QUICK_COMPILATION))(problem.model, now)
+        return jax.jit(of)(problem.model, now)
 
     for parts, whole in zip(solved(8), solved(64), strict=True):
         np.testing.assert_allclose(parts, whole, rtol=1e-3, atol=1e-5 * np.abs(whole).max())

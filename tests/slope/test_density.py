@@ -18,7 +18,7 @@ from grnjax.methods.slope.splines import splines_of
 from grnjax.methods.slope.start import start_of
 from tests.support import RING, paper_slope, ring_data, ring_table
 
-pytestmark = pytest.mark.usefixtures("x64")
+pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
 PRIOR = pd.DataFrame(
     [("A", "B", "-", "fix"), ("B", "C", "+", "flexible"), ("A", "C", "0", "fix")],
     columns=["source", "target", "sign", "mode"],
