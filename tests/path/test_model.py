@@ -43,6 +43,12 @@ def dense_path(gaps, rate, regulated, held, process, initial, input_variance, vo
     return mean, from_kicks @ from_kicks.T
 
 
+def test_on_the_linear_link_a_level_of_zero_keeps_a_tenth_of_the_noise():
+    model = small_problem().model
+    share = likelihood.relative_noise(model, jnp.full((1, 7), 50.0))
+    assert model.observation.variance(0.0, 1.0, share, 1.0) ** 0.5 == pytest.approx(0.1)
+
+
 @pytest.mark.parametrize("log_scale", [False, True])
 def test_the_likelihood_is_the_stated_normal_density(log_scale):
     """For B in the first experiment. It has replicates and a missing value."""
@@ -71,7 +77,8 @@ def test_the_likelihood_is_the_stated_normal_density(log_scale):
         )
         _, noise, _, own, odds, initial, _ = np.exp(unknowns.kinetics[gene])
         typical, knee, unit = (each[gene] for each in calibration.scale[:3])
-        level, relative = design.rough_level[:, 0, gene] / typical, 0.9999 * odds / (1 + odds)
+        level = design.rough_level[:, 0, gene] / typical
+        relative = calibration.scale.most_relative * odds / (1 + odds)
         slope = np.sqrt((1 + knee**2) / (level**2 + knee**2))
         growth = 1 - relative + relative * level**2
         mean, covariance = dense_path(

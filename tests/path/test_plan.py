@@ -3,7 +3,7 @@ import pytest
 
 import grnjax
 from grnjax.data.candidates import candidates
-from grnjax.methods.path.plan import plan_of
+from grnjax.methods.path.plan import AVERAGED, plan_of
 from grnjax.methods.path.problem import problem_of
 from tests.support import ring_data
 
@@ -22,6 +22,9 @@ def test_rounds_double_and_the_last_takes_what_is_left():
 def test_a_longer_warm_up_lengthens_the_whole_run():
     usual, longer = plan(), plan(warmup=20 * plan().warmup)
     assert sum(longer.rounds[:2]) == pytest.approx(20 * sum(usual.rounds[:2]), rel=0.05)
+    # It calibrates from twenty times the draws, or it would keep the luck of a short one.
+    spans, more = (list(np.diff(each.span_ends[AVERAGED - 1 :])) for each in (usual, longer))
+    assert more == 20 * spans
 
 
 @pytest.mark.parametrize("warmup", [0, 3, 100, None])

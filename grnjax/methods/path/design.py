@@ -100,6 +100,8 @@ class Scale(NamedTuple):
     """As states."""
     steepness: Float[Array, " regulators"]
     """Multiplies Hill coefficients, so that they suit the regulator's range."""
+    most_relative: Float[Array, ""]
+    """The largest share of a gene's noise that can be multiplicative."""
 
 
 class Calibration(NamedTuple):

@@ -118,7 +118,7 @@ def _derived(model: PathModel, records: dict[str, Any]) -> dict[str, Array]:
         "decay": likelihood.decay(model, kinetics),
         "diffusion": likelihood.diffusion(model, kinetics),
         "noise_sd": likelihood.noise_sd(kinetics),
-        "relative_noise": likelihood.relative_noise(kinetics),
+        "relative_noise": likelihood.relative_noise(model, kinetics),
         "initial": model.level_of(records["initial"]),
         "hub_shape": priors.hub_shapes(model, records["pooled"].log_scalars)[0],
     }

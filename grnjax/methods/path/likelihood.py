@@ -41,8 +41,8 @@ def decay(model: PathModel, kinetics: Kinetics) -> Float[Array, " genes"]:
     return jnp.exp(free + _DECAY_EDGE * (below - above))
 
 
-def relative_noise(kinetics: Kinetics) -> Float[Array, "*genes"]:
-    return 0.9999 * jax.nn.sigmoid(column(kinetics, "relative_odds"))
+def relative_noise(model: PathModel, kinetics: Kinetics) -> Float[Array, "*genes"]:
+    return model.calibration.scale.most_relative * jax.nn.sigmoid(column(kinetics, "relative_odds"))
 
 
 def noise_sd(kinetics: Kinetics) -> Float[Array, "*genes"]:
@@ -60,7 +60,7 @@ def transition_of(model: PathModel, kinetics: Kinetics) -> kalman.Transition:
     design, calibration = model.design, model.calibration
     rate, relative = (
         model.narrowed(decay(model, kinetics)),
-        model.narrowed(relative_noise(kinetics)),
+        model.narrowed(relative_noise(model, kinetics)),
     )
     own, initial = (
         model.narrowed(jnp.exp(2 * column(kinetics, name))) for name in ("input_sd", "initial_sd")
@@ -87,7 +87,7 @@ def filter_of(model: PathModel, kinetics: Kinetics) -> Filter:
         model.link,
         level / typical,
         model.narrowed(noise_sd(kinetics)),
-        model.narrowed(relative_noise(kinetics)),
+        model.narrowed(relative_noise(model, kinetics)),
         typical * design.peak * design.depth,
     )
     precision = design.share * calibration.measurement_weight / variance

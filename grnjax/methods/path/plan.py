@@ -28,6 +28,8 @@ class Plan(NamedTuple):
 
     chains: int
     warmup: int
+    splits: int
+    """Of each averaged span, so that a longer warm-up averages over more draws."""
     draws: int
     rounds: tuple[int, ...]
     """The sweeps of each round after warm-up. Two are always run, and the last two are used."""
@@ -47,7 +49,9 @@ class Plan(NamedTuple):
     @property
     def span_ends(self) -> list[int]:
         """In sweeps of warm-up, from 0."""
-        return [each * self.warmup // _SPANS[-1] for each in _SPANS]
+        ends = [each * self.warmup // _SPANS[-1] for each in _SPANS[:AVERAGED]]
+        count, left = (len(_SPANS) - AVERAGED) * self.splits, self.warmup - ends[-1]
+        return ends + [ends[-1] + left * span // count for span in range(1, count + 1)]
 
 
 def plan_of(problem: Problem) -> Plan:
@@ -78,7 +82,17 @@ def plan_of(problem: Problem) -> Plan:
     else:
         alternate_from = warmup + sum(rounds) if small else warmup
     thrifty = size > _CHEAP and settings.max_sweeps is None
-    return Plan(chains, warmup, draws, tuple(rounds), timing_stride, alternate_from, small, thrifty)
+    return Plan(
+        chains=chains,
+        warmup=warmup,
+        splits=max(round(warmup / usual), 1),
+        draws=draws,
+        rounds=tuple(rounds),
+        timing_stride=timing_stride,
+        alternate_from=alternate_from,
+        small=small,
+        thrifty=thrifty,
+    )
 
 
 def needs_of(problem: Problem, plan: Plan) -> Needs:

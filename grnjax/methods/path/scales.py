@@ -36,6 +36,8 @@ def linear_scale(levels: Levels, regulators: Int[np.ndarray, " regulators"]) -> 
         "unit": 1 / typical,
         "threshold_range": np.array([low, ones]),
         "steepness": ones,
+        # Levels reach zero here, where purely multiplicative noise would make a value exact.
+        "most_relative": np.array(0.99),
     }
     return Scale(**fields)
 
@@ -54,5 +56,6 @@ def log_scale(levels: Levels, regulators: Int[np.ndarray, " regulators"], measur
         "unit": unit * np.hypot(1, knee / typical),
         "threshold_range": bounds[:, regulators] / unit,
         "steepness": np.minimum(_STEEPEST, _USUAL_LOG_RANGE / width[regulators]),
+        "most_relative": np.array(0.9999),
     }
     return Scale(**fields)
