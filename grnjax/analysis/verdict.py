@@ -16,13 +16,12 @@ from grnjax.data.correlation import CONFUSABLE, correlations
 from grnjax.errors import listing
 from grnjax.results.checks import expected_values, goodness
 from grnjax.results.measurement import corrected_values, roughness
-from grnjax.results.result import Diagnosis, Finding, Result
+from grnjax.results.result import NOTABLE_MODEL_ERROR, Diagnosis, Finding, Result
 
 _EXPLAINED = 0.5
 """A gene is explained if the model follows this share of what it does beyond noise."""
 _MOVING = 0.5
 """A gene moves if this share of its variance is more than noise."""
-_NOTABLE_ERROR = 0.35
 
 Figures = dict[str, float]
 
@@ -60,7 +59,7 @@ def _describes_data(result: Result) -> tuple[Finding, Figures]:
     judged = moving if len(moving) >= len(table) / 10 else table
     shares = judged["explained"] / judged["signal"].clip(lower=_MOVING)
     missed, median = shares.index[shares < _EXPLAINED], max(table["explained"].median(), 0.0)
-    hidden_causes = result.model_error > _NOTABLE_ERROR
+    hidden_causes = result.model_error > NOTABLE_MODEL_ERROR
     ok = bool(len(missed) <= len(judged) / 2 and not (hidden_causes and median < _EXPLAINED))
     genes = "genes" if len(judged) == len(table) else "genes that move beyond noise"
     sentences = [
@@ -124,7 +123,7 @@ def _tells_regulators_apart(result: Result) -> tuple[Finding, Figures]:
                 "single out no regulator, and the ranking is only a list of guesses."
             )
             unrestricted = set(between_genes["source"]) >= set(result.data.genes)
-            if unrestricted and result.model_error > _NOTABLE_ERROR:
+            if unrestricted and result.model_error > NOTABLE_MODEL_ERROR:
                 sentences.append(
                     "Every gene may regulate every other here, so a pair that moves at the same "
                     "time has no direction: name the regulators, or give a prior."

@@ -16,6 +16,8 @@ from grnjax.data.prior import Prior
 from grnjax.engine.job import Job
 
 Summary = Literal["mean", "map"]
+NOTABLE_MODEL_ERROR = 0.35
+"""From here on, edges may only stand in for causes that were not measured."""
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from grnjax.methods.path.association import association
 from grnjax.methods.path.pairwise import ByEdge, ByPair
 from grnjax.methods.path.problem import Problem
 from grnjax.results.edges import LEAST_SUPPORT
+from grnjax.results.result import NOTABLE_MODEL_ERROR
 
 _SUREST, _LEAST_PROBABILITY = 1e-4, 2 / 3
 # The model errors between which the pair's own evidence comes in.
-_DOUBTED_ERRORS = 0.25, 0.35
+_DOUBTED_ERRORS = 0.25, NOTABLE_MODEL_ERROR
 # By the share of variance that a pair has in common, how much of its edge stands in spite of them.
 _SHARED, _STANDING = (0.45, 0.53, 0.7), (0, 0.75, 1)
 # The weight of the prior in the direction of an edge, against the sampler's 1 for each direction.
