@@ -74,7 +74,12 @@ def anchored(
         others = as_few(comparable_courses(result.data, means, name))
         rivals = np.array([np.nanmean(replayed, axis=0), *others])
         change = associated_change(result.data, course, rivals, means, doubt)
-        shifts += np.transpose([np.interp(times, sampled, each) for each in change.T])
+        change = np.transpose([np.interp(times, sampled, each) for each in change.T])
+        if len(sampled) == 1:
+            # A culture at rest has no course to set the pace, so each gene's decay does.
+            decay = result.draws["decay"].median(("chain", "draw")).values[:genes]
+            change *= -np.expm1(-np.outer(times - sampled[0], decay))
+        shifts += change
     # A gene whose synthesis is changed does not keep its course.
     return shifts * (new.conditions.synthesis_left == fitted.conditions.synthesis_left)[:genes]
 

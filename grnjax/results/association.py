@@ -51,12 +51,10 @@ def doubt_of(result: Result, fitted: Culture, new: Culture) -> Doubt | None:
     # A regulator with few sampled edges is doubted as the whole network is.
     share = ((doubted + doubted.sum() / sampled.sum()) / (sampled + 1))[: len(genes)]
     confidence = result.confidence.T.reindex(index=genes, columns=genes, fill_value=0).to_numpy()
-    # In full where the regulator, and its best path to a gene, are doubted more than believed.
-    hedged = [
-        lost[hit] * min(2 * share[hit], 1) * np.minimum(2 * (1 - _reach(confidence, hit)), 1)
-        for hit in np.flatnonzero(lost).tolist()
-    ]
-    return Doubt(confidence, lost * share, np.max(hedged, axis=0))
+    # In full where a regulator, and the best path from any, are doubted more than believed.
+    reach = np.max([_reach(confidence, hit) for hit in np.flatnonzero(lost).tolist()], axis=0)
+    hedged = np.max(lost * np.minimum(2 * share, 1)) * np.minimum(2 * (1 - reach), 1)
+    return Doubt(confidence, lost * share, hedged)
 
 
 def associated_change(

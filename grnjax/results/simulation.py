@@ -22,7 +22,7 @@ from grnjax.results.ensemble import (
 from grnjax.results.measurement import on_data_scale
 from grnjax.results.result import Result, Summary
 from grnjax.results.scenario import Scenario, culture_of
-from grnjax.results.untried import untried_shifts
+from grnjax.results.untried import tried_effect, untried_shifts
 
 log = logging.getLogger("grnjax")
 
@@ -62,6 +62,8 @@ def simulate(
         untried_shifts(result, models, [culture], [times], rng, take_back=scaled, hedged=hedged),
         anchored(result, anchor, culture, times, doubt) if anchor else None,
     ]
+    if anchor and doubt:
+        shifts.append(-hedged * tried_effect(result, models, anchor.culture, culture, times))
     labelled = xr.DataArray(
         on_data_scale(result, paths, shifts, measured=noise),
         dims=("draw", "time", "gene"),

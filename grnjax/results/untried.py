@@ -50,7 +50,10 @@ def untried_shifts(
         few = np.linspace(0, count - 1, min(count, _PROBING_DRAWS)).astype(int)
         models = models.isel(model=few)
     lengths = [len(each) for each in times]
-    effects, share = _effects(result, models, cultures, times), np.repeat(doubted, lengths)[:, None]
+    tried = [_as_far_as_tried(result, each) for each in cultures]
+    made = np.repeat([_made(result, each) for each in cultures], lengths, axis=0)
+    effects = made * _changes(result, models, tried, cultures, times)
+    share = np.repeat(doubted, lengths)[:, None]
     shifts = -(share + (1 - share) * hedged) * effects if shifted else np.zeros(())
     if rng is None:
         return shifts
@@ -60,6 +63,17 @@ def untried_shifts(
     sd = _UNFORESEEN * spread * (1 - share) * reached
     normals = rng.standard_normal((count, len(cultures), len(spread)))
     return shifts + sd * np.repeat(normals, lengths, axis=1)
+
+
+def tried_effect(
+    result: Result, models: xr.Dataset, fitted: Culture, new: Culture, times: Times
+) -> Paths | float:
+    """What `new`'s further interventions change, as far as the data hold them."""
+    tried = _as_far_as_tried(result, new)
+    if np.all(tried.left >= fitted.left):
+        return 0.0
+    before = _leaving(tried, *fitted.conditions[1:])
+    return _made(result, new) * _changes(result, models, [before], [tried], [times])
 
 
 def _doubted_share(result: Result, chosen: Bool[np.ndarray, "sets genes"]) -> np.ndarray:
@@ -77,27 +91,36 @@ def doubted_edges(result: Result) -> Float[np.ndarray, "genes 2"]:
     return by_gene.fillna(0).to_numpy()
 
 
-def _effects(
-    result: Result, models: xr.Dataset, cultures: Sequence[Culture], times: Sequence[Times]
+def _changes(
+    result: Result,
+    models: xr.Dataset,
+    before: Sequence[Culture],
+    after: Sequence[Culture],
+    times: Sequence[Times],
 ) -> Paths:
-    """What the untried interventions change. A gene's own knockout is no extrapolation."""
-    tried = _tried_down_to(result)
-
-    def without(conditions: Conditions) -> Conditions:
-        schedule, *shares = conditions
-        return Conditions(schedule, *(np.maximum(each, tried) for each in shares))
-
-    untouched = [
-        c._replace(
-            conditions=without(c.conditions), rests_under=c.rests_under and without(c.rests_under)
-        )
-        for c in cultures
-    ]
-    changed, plain = (
-        smooth_values(result, models, each, times, COARSE) for each in (cultures, untouched)
+    plain, changed = (
+        smooth_values(result, models, each, times, COARSE) for each in (before, after)
     )
-    made = [each.conditions.synthesis_left[: changed.shape[2]] == 1 for each in cultures]
-    return np.nan_to_num(changed - plain) * np.repeat(made, [len(each) for each in times], axis=0)
+    return np.nan_to_num(changed - plain)
+
+
+def _made(result: Result, culture: Culture) -> Bool[np.ndarray, " genes"]:
+    """A gene's own knockout is no extrapolation."""
+    return culture.conditions.synthesis_left[: len(result.data.genes)] == 1
+
+
+def _as_far_as_tried(result: Result, culture: Culture) -> Culture:
+    return _leaving(culture, *[_tried_down_to(result)] * 2)
+
+
+def _leaving(culture: Culture, *least: Float[np.ndarray, " genes"]) -> Culture:
+    """With at least these shares of synthesis and of activity."""
+
+    def milder(conditions: Conditions) -> Conditions:
+        return Conditions(conditions.schedule, *map(np.maximum, conditions[1:], least))
+
+    rests_under = culture.rests_under and milder(culture.rests_under)
+    return culture._replace(conditions=milder(culture.conditions), rests_under=rests_under)
 
 
 def _tried_down_to(result: Result) -> Float[np.ndarray, " genes"]:

@@ -81,4 +81,6 @@ def test_the_estimate_for_a_chain_covers_what_the_compiler_allocates():
     step = jax.jit(lambda kernel, state: kernel.step(key, state)).lower(kernel, state)
     used = step.compile({"xla_backend_optimization_level": 0}).memory_analysis()
     taken = used.temp_size_in_bytes + 2 * used.output_size_in_bytes
+    # Too low an estimate crashes a run. Too high a one only runs fewer chains at once, and it must
+    # also cover compilers that fuse less.
     assert taken < needs_of(problem, plan_of(problem)).lane < 3 * taken

@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 
 import grnjax
+from grnjax.data.design import Intervention
 from tests.results.built import A, B, C, dataset, hill_fit, wiring
 
 TIMES = np.linspace(0, 5, 41)
@@ -59,17 +60,48 @@ def test_a_hedged_oscillation_fades_as_its_phase_gets_uncertain():
     np.testing.assert_allclose(inhibited(doubted, peaks), 3 + left, atol=0.04)
 
 
-@pytest.mark.parametrize("confidence", [1.0, 0.4])
-def test_the_hedge_takes_the_place_of_the_draws_unless_a_path_is_believed(confidence):
-    """A acts through C on B, and all rest at 2. Two of A's three sampled edges are doubted."""
+def cascade(confidence, believed=("AC", "CB"), tried=False):
+    """A acts through C on B, and all rest at 2. Every other edge is sampled too, and doubted."""
     model = wiring((A, C, 2.0), (C, B, 2.0)) | {"threshold": 2.0, "synthesis": [2, 1, 1.0]}
-    whole = hill_fit(dataset(np.full((2, 3), 2.0), np.array([0, 30])), initial=2.0, **model).result
+    data = dataset(np.full((4, 3), 2.0), np.array([0, 30] * 2), experiment=list("eeff"))
+    data = replace(data, interventions=(Intervention("f", "A", 0.0, "activity"),) * tried)
+    whole = hill_fit(data, initial=2.0, **model).result
     pair = whole.edges["source"] + whole.edges["target"]
-    edges = whole.edges.assign(confidence=confidence * pair.isin(["AC", "CB"]))
-    fit = with_all_sampled(grnjax.Fit(replace(whole, edges=edges)))
+    edges = whole.edges.assign(confidence=confidence * pair.isin(believed))
+    return with_all_sampled(grnjax.Fit(replace(whole, edges=edges)))
+
+
+@pytest.mark.parametrize("tried", [False, True])
+@pytest.mark.parametrize("confidence", [1.0, 0.4])
+def test_the_hedge_takes_the_place_of_the_draws_unless_a_path_is_believed(confidence, tried):
+    """B falls by 0.6 in the draws, of which an untried inhibitor keeps what is not doubted."""
+    fit = cascade(confidence, tried=tried)
     free = fit.simulate([30], experiment="e", inhibitors=["A"], draws=8).values[0, 0, B]
-    assert free == pytest.approx(2 - 0.6 * confidence / 3, abs=0.01)
+    assert free == pytest.approx(2 - 0.6 * (1 if tried else confidence / 3), abs=0.01)
     assert inhibited(fit, [30]) == pytest.approx(free if confidence == 1 else 2, abs=0.01)
+
+
+def test_a_doubted_intervention_leaves_the_believed_effect_of_another():
+    plan = {"times": [30], "inhibitors": ["A", "B"], "draws": 8}
+    fit = cascade(1.0, believed=["AC"])
+    free, like = (
+        fit.simulate(**plan, **{way: "e"}).values[0, 0, C] for way in ("experiment", "like")
+    )
+    assert like == pytest.approx(free, abs=0.01)
+    assert like < 1.9
+
+
+def test_like_a_sample_at_rest_the_hedge_comes_in_at_the_pace_of_decay():
+    """B is 3 in the model and in two mutants, and 1 in the wild type."""
+    names = np.repeat(["wild", "lost", "low"], 2)
+    values = np.where(np.outer(names != "wild", [0, 1, 0]), 3.0, 1)
+    table = pd.DataFrame(values, columns=list("ABC")).assign(experiment=names, time="steady")
+    hits = pd.DataFrame({"experiment": ["lost", "low"], "gene": "C", "remaining": [0, 0.1]})
+    data = grnjax.read(table, scale="linear", stimuli=STIMULI, interventions=hits)
+    fit, times = with_all_sampled(hill_fit(data, synthesis=[1, 3, 1.0])), np.array([0, 1, 30])
+    plain, hit = (fit.simulate(times, like="wild", inhibitors=x)[0, :, B] for x in ((), ["A"]))
+    assert plain[-1] < 2.5
+    np.testing.assert_allclose(hit, plain + (3 - plain) * (1 - np.exp(-times)), atol=0.02)
 
 
 def test_other_sampling_times_give_no_zigzag():

@@ -92,9 +92,10 @@ def errors(exact, sweeps, **changes):
     ids=["default", "adapted hmc", "algorithm 1"],
 )
 def test_means_and_variances_are_those_of_the_posterior(exact, sweeps, changes):
-    assert errors(exact, sweeps, **changes).max() < 4.5
+    # The default's sweep fails this by far if NUTS keeps a potential that another move outdated.
+    assert errors(exact, sweeps, **changes).max() < 4
 
 
 def test_a_smoothing_step_without_its_jacobian_fails_on_the_variances(exact):
     # Leaving out the logit's Jacobian λ(1 - λ) takes one from each of the Beta prior's shapes.
-    assert errors(exact, 3000, smoothing_prior=(2, 2))[1].max() > 7
+    assert errors(exact, 3000, smoothing_prior=(2, 2))[1].max() > 8
