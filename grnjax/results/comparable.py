@@ -2,30 +2,46 @@
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 
 from grnjax.data.dataset import Dataset
 from grnjax.data.design import Schedule
 from grnjax.results.ensemble import Paths
-from grnjax.results.scenario import courses, shares_left
+from grnjax.results.scenario import shares_left
 
 _MOST_COURSES = 3
 
 
 def comparable_courses(data: Dataset, means: pd.DataFrame, name: str) -> Paths:
-    """Their `means`, drawn straight to the times of `name`.
+    found = [
+        course_beside(data, means, name, other)
+        for other in data.experiments
+        if is_comparable(data, name, other)
+    ]
+    return np.reshape(found, (-1, len(means.loc[name]), len(data.genes)))
 
-    They are NaN beyond their own times, and for a gene that a further intervention hits.
+
+def is_comparable(data: Dataset, name: str, other: str) -> bool:
+    schedule = data.stimuli.schedule
+    return (
+        shares_left(data, name).items() < shares_left(data, other).items()
+        and (name in data.steady) == (other in data.steady)
+        and _alike(schedule(name), schedule(other), data.time[data.experiment == name].max())
+    )
+
+
+def course_beside(
+    data: Dataset, means: pd.DataFrame, name: str, other: str
+) -> Float[np.ndarray, "times genes"]:
+    """The `means` of `other`, drawn straight to the times of `name`.
+
+    They are NaN beyond its own times, and for a gene that a further intervention hits.
     """
-    times, schedule, found = means.loc[name].index, data.stimuli.schedule, []
-    own = shares_left(data, name).items()
-    for other in data.steady if name in data.steady else courses(data):
-        theirs = shares_left(data, other).items()
-        if own < theirs and _alike(schedule(name), schedule(other), times.max()):
-            course = means.loc[other].reindex(times.union(means.loc[other].index))
-            course = course.interpolate("index", limit_area="inside").loc[times]
-            hit = np.isin(data.genes, [gene for (gene, _), _ in theirs - own])
-            found.append(np.where(hit, np.nan, course))
-    return np.reshape(found, (-1, len(times), len(data.genes)))
+    times = means.loc[name].index
+    course = means.loc[other].reindex(times.union(means.loc[other].index))
+    course = course.interpolate("index", limit_area="inside").loc[times]
+    further = shares_left(data, other).items() - shares_left(data, name).items()
+    return np.where(np.isin(data.genes, [gene for (gene, _), _ in further]), np.nan, course)
 
 
 def _alike(first: Schedule, second: Schedule, until: float) -> bool:

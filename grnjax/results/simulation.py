@@ -22,7 +22,8 @@ from grnjax.results.ensemble import (
 from grnjax.results.measurement import on_data_scale
 from grnjax.results.result import Result, Summary
 from grnjax.results.scenario import Scenario, culture_of
-from grnjax.results.untried import tried_effect, untried_shifts
+from grnjax.results.tried import unconfirmed_effect
+from grnjax.results.untried import untried_shifts
 
 log = logging.getLogger("grnjax")
 
@@ -63,7 +64,8 @@ def simulate(
         anchored(result, anchor, culture, times, doubt) if anchor else None,
     ]
     if anchor and doubt:
-        shifts.append(-hedged * tried_effect(result, models, anchor.culture, culture, times))
+        effect = unconfirmed_effect(result, models, anchor.means, anchor.culture, culture, times)
+        shifts.append(-hedged * effect)
     labelled = xr.DataArray(
         on_data_scale(result, paths, shifts, measured=noise),
         dims=("draw", "time", "gene"),

@@ -7,17 +7,15 @@ import pandas as pd
 import xarray as xr
 from jaxtyping import Bool, Float
 
-from grnjax.data.design import Conditions
-from grnjax.results.ensemble import COARSE, Paths, Times, smooth_values
+from grnjax.results.ensemble import Paths, Times
 from grnjax.results.measurement import corrected_values
 from grnjax.results.result import Result
 from grnjax.results.scenario import Culture
+from grnjax.results.tried import as_far_as_tried, changes, still_made, tried_down_to
 
 # In a gene's measured sd: how far it may be off, and the predicted change that brings half of that.
 _UNFORESEEN, _HALF_REACHED = 2.0, 0.2
 _PROBING_DRAWS, _NOTABLE_DOUBT = 64, 0.01
-# A milder knockdown shows little of what a knockout does.
-_MOST_LEFT = 0.5
 
 
 def untried_shifts(
@@ -39,7 +37,7 @@ def untried_shifts(
     With `rng`, the genes that are reached also get random errors. A regulator goes to levels that
     the data may never have shown, where the draws agree with each other more than with the cell.
     """
-    hit = np.array([each.left for each in cultures]) < _tried_down_to(result)
+    hit = np.array([each.left for each in cultures]) < tried_down_to(result)
     if not hit.any():
         return None
     doubted, count = take_back * _doubted_share(result, hit), models.sizes["model"]
@@ -50,9 +48,9 @@ def untried_shifts(
         few = np.linspace(0, count - 1, min(count, _PROBING_DRAWS)).astype(int)
         models = models.isel(model=few)
     lengths = [len(each) for each in times]
-    tried = [_as_far_as_tried(result, each) for each in cultures]
-    made = np.repeat([_made(result, each) for each in cultures], lengths, axis=0)
-    effects = made * _changes(result, models, tried, cultures, times)
+    tried = [as_far_as_tried(result, each) for each in cultures]
+    made = np.repeat([still_made(result, each) for each in cultures], lengths, axis=0)
+    effects = made * changes(result, models, tried, cultures, times)
     share = np.repeat(doubted, lengths)[:, None]
     shifts = -(share + (1 - share) * hedged) * effects if shifted else np.zeros(())
     if rng is None:
@@ -63,17 +61,6 @@ def untried_shifts(
     sd = _UNFORESEEN * spread * (1 - share) * reached
     normals = rng.standard_normal((count, len(cultures), len(spread)))
     return shifts + sd * np.repeat(normals, lengths, axis=1)
-
-
-def tried_effect(
-    result: Result, models: xr.Dataset, fitted: Culture, new: Culture, times: Times
-) -> Paths | float:
-    """What `new`'s further interventions change, as far as the data hold them."""
-    tried = _as_far_as_tried(result, new)
-    if np.all(tried.left >= fitted.left):
-        return 0.0
-    before = _leaving(tried, *fitted.conditions[1:])
-    return _made(result, new) * _changes(result, models, [before], [tried], [times])
 
 
 def _doubted_share(result: Result, chosen: Bool[np.ndarray, "sets genes"]) -> np.ndarray:
@@ -89,41 +76,3 @@ def doubted_edges(result: Result) -> Float[np.ndarray, "genes 2"]:
     by_source = pd.DataFrame({"lost": lost.sum(), "all": sampled.sum()})
     by_gene = by_source.set_axis(result.acting(by_source.index)).reindex(result.modelled.genes)
     return by_gene.fillna(0).to_numpy()
-
-
-def _changes(
-    result: Result,
-    models: xr.Dataset,
-    before: Sequence[Culture],
-    after: Sequence[Culture],
-    times: Sequence[Times],
-) -> Paths:
-    plain, changed = (
-        smooth_values(result, models, each, times, COARSE) for each in (before, after)
-    )
-    return np.nan_to_num(changed - plain)
-
-
-def _made(result: Result, culture: Culture) -> Bool[np.ndarray, " genes"]:
-    """A gene's own knockout is no extrapolation."""
-    return culture.conditions.synthesis_left[: len(result.data.genes)] == 1
-
-
-def _as_far_as_tried(result: Result, culture: Culture) -> Culture:
-    return _leaving(culture, *[_tried_down_to(result)] * 2)
-
-
-def _leaving(culture: Culture, *least: Float[np.ndarray, " genes"]) -> Culture:
-    """With at least these shares of synthesis and of activity."""
-
-    def milder(conditions: Conditions) -> Conditions:
-        return Conditions(conditions.schedule, *map(np.maximum, conditions[1:], least))
-
-    rests_under = culture.rests_under and milder(culture.rests_under)
-    return culture._replace(conditions=milder(culture.conditions), rests_under=rests_under)
-
-
-def _tried_down_to(result: Result) -> Float[np.ndarray, " genes"]:
-    """The share of each gene's effect below which a prediction extrapolates."""
-    left = result.modelled.least_left
-    return np.where(left > _MOST_LEFT, left, 0)

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import grnjax
-from grnjax.data.design import Intervention
+from grnjax.data.design import Intervention, Stimuli
 from tests.results.built import A, B, C, dataset, hill_fit, wiring
 
 TIMES = np.linspace(0, 5, 41)
@@ -60,25 +60,37 @@ def test_a_hedged_oscillation_fades_as_its_phase_gets_uncertain():
     np.testing.assert_allclose(inhibited(doubted, peaks), 3 + left, atol=0.04)
 
 
-def cascade(confidence, believed=("AC", "CB"), tried=False):
-    """A acts through C on B, and all rest at 2. Every other edge is sampled too, and doubted."""
+def cascade(confidence, believed=("AC", "CB"), shown=None):
+    """A acts through C on B, and all rest at 2. Every other edge is sampled too, and doubted.
+
+    Without A, B falls by 0.6 and C by 1. A second experiment has `shown` that share of it.
+    """
     model = wiring((A, C, 2.0), (C, B, 2.0)) | {"threshold": 2.0, "synthesis": [2, 1, 1.0]}
-    data = dataset(np.full((4, 3), 2.0), np.array([0, 30] * 2), experiment=list("eeff"))
-    data = replace(data, interventions=(Intervention("f", "A", 0.0, "activity"),) * tried)
+    values = 2 - np.outer([0, 0, 0, shown or 0], [0, 0.6, 1])
+    data = dataset(values, np.array([0, 30] * 2), experiment=list("eeff"))
+    if shown is not None:
+        hit, alike = Intervention("f", "A", 0.0, "activity"), Stimuli(("u", "v"), {})
+        data = replace(data, interventions=(hit,), stimuli=alike)
     whole = hill_fit(data, initial=2.0, **model).result
     pair = whole.edges["source"] + whole.edges["target"]
     edges = whole.edges.assign(confidence=confidence * pair.isin(believed))
     return with_all_sampled(grnjax.Fit(replace(whole, edges=edges)))
 
 
-@pytest.mark.parametrize("tried", [False, True])
 @pytest.mark.parametrize("confidence", [1.0, 0.4])
-def test_the_hedge_takes_the_place_of_the_draws_unless_a_path_is_believed(confidence, tried):
-    """B falls by 0.6 in the draws, of which an untried inhibitor keeps what is not doubted."""
-    fit = cascade(confidence, tried=tried)
+def test_the_hedge_takes_the_place_of_the_draws_unless_a_path_is_believed(confidence):
+    fit = cascade(confidence)
     free = fit.simulate([30], experiment="e", inhibitors=["A"], draws=8).values[0, 0, B]
-    assert free == pytest.approx(2 - 0.6 * (1 if tried else confidence / 3), abs=0.01)
+    assert free == pytest.approx(2 - 0.6 * confidence / 3, abs=0.01)
     assert inhibited(fit, [30]) == pytest.approx(free if confidence == 1 else 2, abs=0.01)
+
+
+@pytest.mark.parametrize(("shown", "kept"), [(-0.5, 0), (0.5, 0.5), (1.5, 1)])
+def test_a_doubted_effect_is_kept_as_far_as_a_fitted_experiment_shows_it(shown, kept):
+    fit = cascade(0.0, shown=shown)
+    free = fit.simulate([30], experiment="e", inhibitors=["A"], draws=8).values[0, 0, B]
+    assert free == pytest.approx(1.4, abs=0.01)
+    assert inhibited(fit, [30]) == pytest.approx(2 - 0.6 * kept, abs=0.01)
 
 
 def test_a_doubted_intervention_leaves_the_believed_effect_of_another():
