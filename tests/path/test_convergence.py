@@ -39,7 +39,7 @@ def test_independent_draws_pass_with_the_binomial_error():
 def test_many_frozen_chains_that_split_30_to_70_fail():
     found = diagnosis(np.tile(np.arange(96)[:, None] < 29, 20))
     assert not found.ok
-    assert "do not agree on the edges" in found.text
+    assert "do not agree on the edges in doubt: typically R-hat is above 10 " in found.text
     assert found.figures["probability_error"] == pytest.approx(np.sqrt(0.21 / 96), rel=0.02)
 
 

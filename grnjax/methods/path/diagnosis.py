@@ -69,16 +69,23 @@ def _about_chains(convergence: Convergence, enough_chains: bool) -> list[str]:
         ]
     kinds = {"edges in doubt": convergence.edges, "rates and noise": convergence.parameters}
     faults = [
-        f"{name}: typically R-hat is {mixing.r_hat:.2f} and the effective sample size "
+        f"{name}: typically R-hat is {_r_hat_text(mixing.r_hat)} and the effective sample size "
         f"{mixing.ess:.0f}, where at most {MOST_R_HAT} and at least {LEAST_ESS} are needed"
         for name, mixing in kinds.items()
         if not mixing.enough
-    ] or [f"rates and noise of some genes: R-hat reaches {convergence.parameters.high_r_hat:.1f}"]
+    ] or [
+        f"rates and noise of some genes: R-hat is {_r_hat_text(convergence.parameters.high_r_hat)}"
+    ]
     return [
         f"The chains do not agree on the {faults[0]}.",
         f"Doubtful probabilities are off by {error} or more, so rely on the surest edges only, or "
         "raise warmup, which lengthens the whole run.",
     ]
+
+
+def _r_hat_text(r_hat: float) -> str:
+    """Chains that never move have an astronomical one."""
+    return "above 10" if r_hat > 10 else f"{r_hat:.2f}"
 
 
 def _about_samples(data: Dataset, discounted: np.ndarray, loading: np.ndarray) -> list[str]:

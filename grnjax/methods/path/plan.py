@@ -15,7 +15,7 @@ LINK, AVERAGED = 6, 12
 _SPANS = np.cumsum([0] + [1 + (LINK < span < AVERAGED) for span in range(1, 17)]).tolist()
 # By the work of one sweep: the default sweeps of warm-up, and of sampling.
 _WORK = (2_500, 4_500, 10_000, 25_000, 50_000, 600_000)
-_WARMUPS, _SAMPLING = (168, 126, 294, 294, 168, 105), (1200, 160, 400, 400, 340, 96)
+_WARMUPS, _SAMPLING = (168, 126, 294, 294, 294, 105), (1200, 160, 400, 400, 264, 96)
 _USUAL_DRAWS, _FEWEST_DRAWS, _DRAWS_BYTES = 1000, 4, 0.5 * GB
 # By default, chains sample on for so many times as long: up to this work, and beyond it.
 _CHEAP, _PATIENCE, _COSTLY_PATIENCE = 40_000, 3, 2
