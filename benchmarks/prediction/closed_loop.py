@@ -101,7 +101,7 @@ def one_network(seed: int, options: argparse.Namespace) -> dict[str, object]:
 
 def main() -> None:
     arguments = fit_parser(__doc__, needs_data=False)
-    arguments.add_argument("--networks", type=int, default=40)
+    arguments.add_argument("--networks", type=int, default=120)
     arguments.add_argument("--random", type=int, default=2, help="knockouts in the random arm")
     options = arguments.parse_args()
     rows = []
