@@ -52,7 +52,9 @@ def _confirmed_share(
     data, before, after, times, measured = result.data, [], [], [], []
     for other in dict.fromkeys(each.experiment for each in data.interventions):
         hit = culture_of(result, Scenario(other))
-        for name in data.experiments if np.any(hit.left[lowered] < 1) else ():
+        if np.all(hit.left[lowered] == 1):
+            continue
+        for name in data.experiments:
             if is_comparable(data, name, other):
                 control = culture_of(result, Scenario(name))
                 before.append(control)

@@ -78,7 +78,7 @@ def test_the_likelihood_is_the_stated_normal_density(log_scale):
         _, noise, _, own, odds, initial, _ = np.exp(unknowns.kinetics[gene])
         typical, knee, unit = (each[gene] for each in calibration.scale[:3])
         level = design.rough_level[:, 0, gene] / typical
-        relative = calibration.scale.most_relative * odds / (1 + odds)
+        relative = (0.9999 if log_scale else 0.99) * odds / (1 + odds)
         slope = np.sqrt((1 + knee**2) / (level**2 + knee**2))
         growth = 1 - relative + relative * level**2
         mean, covariance = dense_path(
